@@ -1,0 +1,1 @@
+"""What only forecast.ipynb and predict.ipynb need: files in, files out."""

@@ -1,0 +1,119 @@
+"""Keras's own `fit`, set up for small networks on a CPU. Lesson 03 explains each part."""
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+from IPython import get_ipython
+from IPython.display import Pretty, display
+
+# Building several models in one process is what lessons do; TensorFlow takes it for a mistake.
+tf.get_logger().addFilter(lambda record: "retracing" not in record.getMessage())
+logging.getLogger("absl").setLevel(logging.ERROR)
+
+LARGE_BATCH = 4096
+
+Arrays = np.ndarray | tuple[np.ndarray, ...] | list[np.ndarray]
+
+
+def fit_fast(
+    model: keras.Model,
+    X: Arrays,
+    y: np.ndarray,
+    *,
+    epochs: int,
+    batch_size: int,
+    validation_data: tuple[Arrays, np.ndarray] | None = None,
+    shuffle: bool = True,
+    steps_per_epoch: int | None = None,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    label: str | None = "Training",
+) -> pd.DataFrame:
+    """`model.fit` on a compiled model, with little overhead. Returns the losses by epoch.
+
+    `label` heads the progress line; None shows no progress.
+    """
+    data = _as_tensors(X, y)
+    if shuffle:
+        # One endless stream of shuffled rows: every batch is full, so XLA compiles only once.
+        rows = tf.data.Dataset.range(1).repeat()
+        rows = rows.map(lambda _: tf.random.shuffle(tf.range(len(y))))
+        rows = rows.rebatch(min(batch_size, len(y)), drop_remainder=True)
+        batches = rows.map(lambda r: tf.nest.map_structure(lambda a: tf.gather(a, r), data))
+    else:
+        batches = tf.data.Dataset.from_tensors(data).rebatch(batch_size).cache().repeat()
+    steps = steps_per_epoch or math.ceil(len(y) / batch_size)
+    model.jit_compile = True
+    model.steps_per_execution = steps
+    model.make_train_function(force=True)
+    validation = None
+    if validation_data is not None:
+        validation = tf.data.Dataset.from_tensors(_as_tensors(*validation_data))
+        validation = validation.rebatch(LARGE_BATCH).cache()
+    history = model.fit(
+        batches,
+        epochs=epochs,
+        steps_per_epoch=steps,
+        validation_data=validation,
+        shuffle=False,
+        callbacks=[*callbacks, *([ShowProgress(label)] if label else [])],
+        verbose=0,
+    )
+    return pd.DataFrame(history.history, index=pd.Index(history.epoch, name="epoch") + 1)
+
+
+def predict_fast(model: keras.Model, X: Arrays) -> np.ndarray:
+    """`model.predict` in large batches, without the compilation that one call never repays."""
+    inputs = _as_tensors(X)[0]
+    count = len(tf.nest.flatten(inputs)[0])
+    batches = (
+        tf.nest.map_structure(lambda a, i=i: a[i : i + LARGE_BATCH], inputs)
+        for i in range(0, count, LARGE_BATCH)
+    )
+    return np.concatenate([model(batch, training=False) for batch in batches])
+
+
+def observed_errors(actual: Any, forecast: Any) -> Any:
+    """Forecast minus actual, and 0 where the target is NaN: the start of a loss that skips gaps."""
+    missing = keras.ops.isnan(actual)
+    return keras.ops.where(missing, 0.0, forecast - keras.ops.nan_to_num(actual))
+
+
+class ShowProgress(keras.callbacks.Callback):
+    """One line in the notebook, rewritten a few times a second."""
+
+    def __init__(self, label: str) -> None:
+        super().__init__()
+        self.label = label
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self.started = self.shown = time.perf_counter()
+        self.text = f"{self.label}: starting"
+        self.line = display(Pretty(self.text), display_id=True) if get_ipython() else None
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        losses = ", ".join(f"{name} {value:.4f}" for name, value in logs.items() if "loss" in name)
+        self.text = f"{self.label}: epoch {epoch + 1} of {self.params['epochs']}, {losses}"
+        if time.perf_counter() - self.shown > 0.25:
+            self.show()
+
+    def on_train_end(self, logs: Any = None) -> None:
+        self.show()
+
+    def show(self) -> None:
+        self.shown = time.perf_counter()
+        if self.line:
+            self.line.update(Pretty(f"{self.text} ({self.shown - self.started:.0f} s)"))
+
+
+def _as_tensors(X: Arrays, *more: np.ndarray) -> tuple[Any, ...]:
+    def convert(array: np.ndarray) -> tf.Tensor:
+        return tf.constant(np.asarray(array, dtype=np.float32))
+
+    return tf.nest.map_structure(convert, (tuple(X) if isinstance(X, list) else X, *more))
