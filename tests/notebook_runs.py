@@ -1,0 +1,55 @@
+"""Running a notebook as a user does, and reading what it showed."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+NOTEBOOKS = Path(__file__).resolve().parent.parent / "notebooks"
+
+
+def run_papermill(notebook, folder, *arguments):
+    """Run the papermill command in `folder`. Returns the process and the executed copy's path."""
+    executed = folder / "executed.ipynb"
+    # A kernel that sees this variable hides what C libraries print; a user's kernel does not.
+    environment = {k: v for k, v in os.environ.items() if k != "PYTEST_CURRENT_TEST"}
+    process = subprocess.run(
+        [sys.executable, "-m", "papermill", "--no-progress-bar", notebook, executed, *arguments],
+        cwd=folder,
+        env=environment | {"PYTHONUTF8": "1"},
+        capture_output=True,
+        encoding="utf-8",
+        timeout=900,
+    )
+    return process, executed
+
+
+def cells_of(path):
+    return json.loads(path.read_text(encoding="utf-8"))["cells"]
+
+
+def code_cells_of(path):
+    return [cell for cell in cells_of(path) if cell["cell_type"] == "code"]
+
+
+def outputs_of(path):
+    return [output for cell in code_cells_of(path) for output in cell["outputs"]]
+
+
+def text_shown_by(path):
+    """All the text in a notebook's outputs."""
+    pieces = []
+    for output in outputs_of(path):
+        data = output.get("data", {})
+        pieces += [output.get("text", ""), *(data[k] for k in data if k.startswith("text/"))]
+    return "\n".join("".join(piece) for piece in pieces)
+
+
+def complaints_in(path):
+    """The errors in a notebook's outputs, and whatever went to stderr."""
+    return [
+        "".join(output.get("text") or output["evalue"])
+        for output in outputs_of(path)
+        if output["output_type"] == "error" or output.get("name") == "stderr"
+    ]

@@ -1,0 +1,121 @@
+"""What every notebook promises. nbval, not this file, compares the stored outputs.
+
+Each lesson has a file in small_runs/ with small non-default `parameters`, and the texts to
+`expect` in its outputs only if they took effect.
+"""
+
+import ast
+import json
+import re
+from pathlib import Path
+
+import nbformat
+import papermill
+import pytest
+from notebook_runs import (
+    NOTEBOOKS,
+    cells_of,
+    code_cells_of,
+    complaints_in,
+    outputs_of,
+    run_papermill,
+    text_shown_by,
+)
+
+SMALL_RUNS = Path(__file__).parent / "small_runs"
+LESSONS = sorted(NOTEBOOKS.glob("[0-9]*.ipynb"))
+LARGEST_BYTES = 600_000
+MACHINE_PATH = re.compile(
+    r"(?<![\w.:/<-])/(home|Users|root|tmp|work|var/folders)/|\b[A-Z]:\\+Users|site-packages"
+)
+
+each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+each_notebook = pytest.mark.parametrize(
+    "path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem
+)
+
+
+def small_run_of(path):
+    file = SMALL_RUNS / f"{path.stem}.json"
+    assert file.is_file(), f"Add tests/small_runs/{file.name}, so that papermill tests this lesson."
+    return json.loads(file.read_text(encoding="utf-8"))
+
+
+def test_every_small_run_belongs_to_a_lesson():
+    assert LESSONS
+    assert {file.stem for file in SMALL_RUNS.glob("*.json")} <= {path.stem for path in LESSONS}
+
+
+@each_notebook
+def test_notebook_is_valid_and_small(path):
+    nbformat.validate(nbformat.read(path, as_version=4))
+    assert path.stat().st_size < LARGEST_BYTES
+
+
+@each_notebook
+def test_help_explains_every_parameter(path):
+    (cell,) = [c for c in code_cells_of(path) if "parameters" in c["metadata"].get("tags", [])]
+    lines = ast.parse("".join(cell["source"])).body
+    assert lines
+    assert all(isinstance(line, ast.AnnAssign) for line in lines), "Write `name: type = value`."
+    explained = papermill.inspect_notebook(path)
+    assert list(explained) == [line.target.id for line in lines]
+    for line in lines:
+        parameter = explained[line.target.id]
+        assert parameter["inferred_type_name"] == ast.unparse(line.annotation)
+        assert parameter["help"], f"{line.target.id} has no help."
+        # A default derived from another parameter would ignore the value that papermill passes.
+        assert ast.literal_eval(parameter["default"]) == ast.literal_eval(line.value)
+
+
+@each_notebook
+def test_outputs_come_from_one_default_run_from_top_to_bottom(path):
+    cells = code_cells_of(path)
+    assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
+    assert not any("injected-parameters" in cell["metadata"].get("tags", []) for cell in cells)
+    assert outputs_of(path)
+
+
+@each_notebook
+def test_stored_outputs_hold_no_noise(path):
+    assert complaints_in(path) == []
+    assert not re.findall(r"<Axes.*>|<[\w.]+ (?:object )?at 0x\w+>", text_shown_by(path))
+
+
+@each_notebook
+def test_notebook_names_no_path_of_the_machine_that_ran_it(path):
+    text = "\n".join([text_shown_by(path), *("".join(cell["source"]) for cell in cells_of(path))])
+    assert [line for line in text.splitlines() if MACHINE_PATH.search(line)] == []
+
+
+@each_lesson
+def test_every_figure_has_alt_text(path):
+    without = [
+        cell["execution_count"]
+        for cell in code_cells_of(path)
+        if any(kind.startswith("image/") for o in cell["outputs"] for kind in o.get("data", {}))
+        and not cell["metadata"].get("mystnb", {}).get("image", {}).get("alt")
+    ]
+    assert without == []
+
+
+@each_lesson
+def test_small_run_expects_what_the_default_run_does_not_show(path):
+    small_run, stored = small_run_of(path), text_shown_by(path)
+    assert small_run["parameters"]
+    assert set(small_run["parameters"]) <= set(papermill.inspect_notebook(path))
+    assert small_run["expect"]
+    assert [text for text in small_run["expect"] if text in stored] == []
+
+
+@pytest.mark.slow
+@each_lesson
+def test_parameters_take_effect_from_another_folder(path, tmp_path):
+    small_run = small_run_of(path)
+    process, executed = run_papermill(path, tmp_path, "-y", json.dumps(small_run["parameters"]))
+    assert process.returncode == 0, process.stderr[-3000:]
+    assert complaints_in(executed) == []
+    shown = text_shown_by(executed)
+    assert [text for text in small_run["expect"] if text not in shown] == []
+    asked_for = {Path(v).parts[0] for v in small_run["parameters"].values() if v and type(v) is str}
+    assert {file.name for file in tmp_path.iterdir()} <= {executed.name, *asked_for}
