@@ -1,0 +1,60 @@
+# Needs Python 3.11 or newer. docs/install.md gives the same commands without make.
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+PY := $(BIN)/python
+INSTALLED := .venv/installed
+
+# Notebooks run on this environment's kernel, even if the user has another called python3.
+export JUPYTER_PREFER_ENV_PATH := 1
+
+# NAME=value pairs from the command line stay text: neither make nor the shell expands them.
+GIVEN := $(filter-out PYTHON,$(foreach v,$(.VARIABLES),$(if $(filter command,$(origin $v)),$v)))
+PAIRS = $(foreach v,$(GIVEN),'$v=$(subst ','\'',$(value $v))')
+unexport GIVEN PAIRS $(GIVEN)
+MAKEOVERRIDES =
+
+.PHONY: help setup run lab forecast lint check test refresh exercises site
+
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
+
+setup: $(INSTALLED) ## only install, into .venv (the other targets do this when needed)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
+	"The course needs Python 3.11 or newer. Name one: make setup PYTHON=python3.12")'
+	$(PY) -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv .venv
+	$(PY) -m pip install -c constraints.txt -e '.[dev]'
+	@touch $@
+
+run: setup ## run lessons 01-06 into output/lessons and show the scores
+	@$(PY) tools/run_notebooks.py lessons
+
+lab: setup ## open the course in JupyterLab
+	PATH="$$PWD/$(BIN):$$PATH" $(PY) -m jupyterlab notebooks
+
+forecast: setup ## forecast the bundled data, or DATA=sales.csv TARGET=units HORIZON=14 ...
+	@$(PY) tools/run_notebooks.py forecast $(PAIRS)
+
+lint: setup ## check style and types
+	$(PY) -m ruff check
+	$(PY) -m ruff format --check
+	$(PY) -m mypy
+
+check: lint ## lint, and the tests that train nothing
+	$(PY) -m pytest -n 2 -m 'not slow' tests
+
+test: lint ## lint, all tests, and every notebook through nbval and papermill
+	$(PY) -m pytest --nbval --nbval-current-env -n 2 --dist loadfile
+
+refresh: setup ## store new outputs in every notebook, or in ONLY="03 forecast"
+	$(PY) tools/run_notebooks.py refresh $(ONLY)
+
+exercises: setup ## generate notebooks/exercises from notebooks/solutions
+	$(PY) tools/make_exercises.py
+
+site: setup ## build the course as web pages in build/site; SOLUTIONS=yes adds the solutions
+	rm -rf build/site build/doctrees
+	$(PY) -m sphinx -q -W --keep-going -c docs/site -d build/doctrees \
+		$(if $(filter yes,$(SOLUTIONS)),-t solutions) . build/site
+	@echo 'Open build/site/index.html'
