@@ -1,0 +1,108 @@
+"""The Makefile and the script behind `make run`, `make forecast` and `make refresh`."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from helpers.errors import InputError
+from tools import run_notebooks
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+
+ROOT = Path(__file__).parents[1]
+METADATA = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Writes a notebook, from (tag, source) cells, into an empty course."""
+    monkeypatch.setattr(run_notebooks, "NOTEBOOKS", tmp_path / "notebooks")
+    monkeypatch.chdir(tmp_path)
+
+    def write(name, *cells):
+        file = tmp_path / "notebooks" / f"{name}.ipynb"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        code = [new_code_cell(source, metadata={"tags": [tag]}) for tag, source in cells]
+        nbformat.write(new_notebook(cells=code, metadata=METADATA), file)
+        return file
+
+    return write
+
+
+@pytest.mark.skipif(not shutil.which("make") or os.name == "nt", reason="needs make and sh")
+def test_make_forecast_passes_on_its_command_line_as_text(tmp_path):
+    (tmp_path / "tools").mkdir()
+    script = "import json, sys; print(json.dumps(sys.argv[1:]))"
+    (tmp_path / "tools/run_notebooks.py").write_text(script)
+    (tmp_path / ".venv/bin").mkdir(parents=True)
+    (tmp_path / ".venv/bin/python").symlink_to(sys.executable)
+    pairs = [
+        'DATA=Ann\'s  "Q1" sales; #2 (final).csv',
+        "TARGET=price $x$ `a` $(error expanded) 5%, a=b \\ µg *",
+        "HORIZON=14",
+    ]
+    printed = subprocess.check_output(
+        ["make", "-f", ROOT / "Makefile", "--assume-old=setup", "forecast", "PYTHON=x", *pairs],
+        cwd=tmp_path,
+        env={"PATH": os.environ["PATH"], "TIME": "the shell's, not a parameter"},
+    )
+    command, *passed = json.loads(printed)
+    assert (command, sorted(passed)) == ("forecast", sorted(pairs))
+
+
+def test_values_take_the_type_that_the_notebook_declares(write):
+    job = write("forecast", ("parameters", 'target: str = ""\nsteps: int = 0\nshare: float = 1.0'))
+    parameters = run_notebooks.parameters_from(["TARGET=007", "STEPS=14", "share=0.9"], job)
+    assert parameters == {"target": "007", "steps": 14, "share": 0.9}
+    with pytest.raises(InputError, match="Did you mean 'TARGET'"):
+        run_notebooks.parameters_from(["TARGTE=load"], job)
+
+
+def test_refresh_selects_by_the_start_of_a_name_and_never_an_exercise(write):
+    first, second, solution = write("01_a"), write("02_b"), write("solutions/01_a")
+    write("exercises/01_a")
+    assert run_notebooks.select([]) == [first, second, solution]
+    assert run_notebooks.select(["02", "solutions"]) == [second, solution]
+    with pytest.raises(InputError, match="'03'"):
+        run_notebooks.select(["01", "03"])
+
+
+@pytest.mark.slow
+def test_run_ends_with_the_score_table_and_leaves_the_lessons_alone(write, capsys):
+    lesson = write("05_a", ("score-table", "6 * 7"), ("other", "print('later')"))
+    write("07_b", ("other", "1 / 0"))
+    before = lesson.read_bytes()
+    run_notebooks.main(["lessons"])
+    assert capsys.readouterr().out.endswith("\n42\n")
+    assert lesson.read_bytes() == before
+    assert [file.name for file in Path("output/lessons").iterdir()] == ["05_a.ipynb"]
+
+
+@pytest.mark.slow
+def test_forecast_ends_with_its_result_or_with_the_error(write, capsys):
+    write("forecast", ("parameters", "horizon: int = 1"), ("result", "print(12 // horizon)"))
+    run_notebooks.main(["forecast", "HORIZON=4"])
+    assert capsys.readouterr().out.strip() == "3"
+    with pytest.raises(SystemExit, match=r"^ZeroDivisionError"):
+        run_notebooks.main(["forecast", "HORIZON=0"])
+
+
+@pytest.mark.slow
+def test_refresh_stores_clean_outputs_and_nothing_from_a_failed_run(write, monkeypatch):
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")  # under which a kernel hides C-level output anyway
+    source = "import os, time\nos.write(2, b'noise\\n')\ntime.sleep(0.5)\n"
+    good = write("01_a", ("kept", source + "print(1, flush=True)\nprint(2)"))
+    bad = write("02_b", ("kept", "print(1)"), ("kept", "1 / 0"))
+    before = bad.read_bytes()
+    with pytest.raises(SystemExit, match="ZeroDivisionError"):
+        run_notebooks.main(["refresh"])
+    stored = nbformat.read(good, as_version=4)
+    (cell,) = stored.cells
+    assert cell.outputs == [{"output_type": "stream", "name": "stdout", "text": "1\n2\n"}]
+    assert (stored.metadata, cell.metadata) == (METADATA, {"tags": ["kept"]})
+    assert bad.read_bytes() == before
