@@ -13,11 +13,14 @@ import tensorflow as tf
 from IPython import get_ipython
 from IPython.display import Pretty, display
 
+from .errors import require
+
 # Building several models in one process is what lessons do; TensorFlow takes it for a mistake.
 tf.get_logger().addFilter(lambda record: "retracing" not in record.getMessage())
 logging.getLogger("absl").setLevel(logging.ERROR)
 
 LARGE_BATCH = 4096
+MANY_EPOCHS = 25  # from about here on, compiling the validation pass repays its cost
 
 Arrays = np.ndarray | tuple[np.ndarray, ...] | list[np.ndarray]
 
@@ -37,8 +40,11 @@ def fit_fast(
 ) -> pd.DataFrame:
     """`model.fit` on a compiled model, with little overhead. Returns the losses by epoch.
 
-    `label` heads the progress line; None shows no progress.
+    Unshuffled, it trains on the very batches that `model.fit` would. A model that is fitted
+    again, with as many steps to the epoch, is not compiled again. `label` heads the progress
+    line; None shows no progress.
     """
+    require(len(y) > 0, "There are no samples to train on.")
     data = _as_tensors(X, y)
     if shuffle:
         # One endless stream of shuffled rows: every batch is full, so XLA compiles only once.
@@ -49,23 +55,37 @@ def fit_fast(
     else:
         batches = tf.data.Dataset.from_tensors(data).rebatch(batch_size).cache().repeat()
     steps = steps_per_epoch or math.ceil(len(y) / batch_size)
-    model.jit_compile = True
-    model.steps_per_execution = steps
-    model.make_train_function(force=True)
-    validation = None
+    if not model.jit_compile or model.steps_per_execution != steps:
+        _compile_epoch(model, steps, compile_validation=epochs >= MANY_EPOCHS)
+    validation = validation_steps = None
     if validation_data is not None:
         validation = tf.data.Dataset.from_tensors(_as_tensors(*validation_data))
-        validation = validation.rebatch(LARGE_BATCH).cache()
+        validation = validation.rebatch(LARGE_BATCH)
+        validation_steps = math.ceil(len(validation_data[1]) / LARGE_BATCH)
     history = model.fit(
         batches,
         epochs=epochs,
         steps_per_epoch=steps,
         validation_data=validation,
+        validation_steps=validation_steps,
         shuffle=False,
         callbacks=[*callbacks, *([ShowProgress(label)] if label else [])],
         verbose=0,
     )
     return pd.DataFrame(history.history, index=pd.Index(history.epoch, name="epoch") + 1)
+
+
+def restart(model: keras.Model, fresh: keras.Model) -> None:
+    """Make a trained model start again as `fresh`, a newly built one of the same layers.
+
+    That tries another seed without paying for another compilation.
+    """
+    optimizer = model.optimizer.from_config(model.optimizer.get_config())
+    if model.optimizer.built:
+        optimizer.build(model.trainable_weights)
+    for old, new in ((model, fresh), (model.optimizer, optimizer)):
+        for variable, start in zip(old.variables, new.variables, strict=True):
+            variable.assign(start)
 
 
 def predict_fast(model: keras.Model, X: Arrays) -> np.ndarray:
@@ -112,8 +132,22 @@ class ShowProgress(keras.callbacks.Callback):
             self.line.update(Pretty(f"{self.text} ({self.shown - self.started:.0f} s)"))
 
 
+def _compile_epoch(model: keras.Model, steps: int, *, compile_validation: bool) -> None:
+    """The effect of `compile(jit_compile=True, steps_per_execution=steps)`, keeping the rest."""
+    if model.built and not model.optimizer.built:
+        model.optimizer.build(model.trainable_weights)  # or the first step is traced twice
+    model.steps_per_execution = steps
+    model.jit_compile = compile_validation
+    model.make_test_function(force=True)
+    model.jit_compile = True
+    model.make_train_function(force=True)
+
+
 def _as_tensors(X: Arrays, *more: np.ndarray) -> tuple[Any, ...]:
     def convert(array: np.ndarray) -> tf.Tensor:
         return tf.constant(np.asarray(array, dtype=np.float32))
 
-    return tf.nest.map_structure(convert, (tuple(X) if isinstance(X, list) else X, *more))
+    tensors = tf.nest.map_structure(convert, (tuple(X) if isinstance(X, list) else X, *more))
+    counts = [len(tensor) for tensor in tf.nest.flatten(tensors)]
+    require(len(set(counts)) == 1, f"The arrays must hold as many samples each, not {counts}.")
+    return tensors
