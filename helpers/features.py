@@ -1,0 +1,111 @@
+"""The forecaster's columns: a table as numbers, encoded with what the training rows showed."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .panel import bounds_of, fill_from_past, series_of, times_of
+from .plan import Plan
+from .scaling import Scaling, find_categories, fit_scaling, one_hot, scale
+from .seasons import calendar, find_cycles
+
+FEWEST_READINGS = 6  # a series with fewer cannot be scaled, and gets the fallback forecast
+LIMIT = 5.0  # inputs are clipped at this many standard deviations
+
+
+class Encoding(NamedTuple):
+    """Everything that was learned about the columns, from training rows alone."""
+
+    categories: dict[str, list[str]]
+    logs: dict[str, float]  # skewed columns, and the size above which each is read as a log
+    cycles: list[str]
+    scaling: Scaling  # of the target and the numeric inputs, for the series that could be scaled
+
+
+class Rows(NamedTuple):
+    """One entry for each row of the table."""
+
+    target: np.ndarray  # scaled, NaN in gaps
+    filled: np.ndarray  # the same, filled from the past
+    past_totals: np.ndarray  # running totals of the inputs, so any stretch's mean is a subtraction
+    ahead: np.ndarray  # the known future
+    calendar: np.ndarray
+    first: np.ndarray  # the first row of this row's series
+    last: np.ndarray
+    centre: np.ndarray  # real value = centre + spread * scaled value
+    spread: np.ndarray
+    scaled: np.ndarray  # False in series too short or too constant to scale
+    never_negative: np.ndarray  # True until the series' first negative reading
+
+
+def fit_encoding(train: pd.DataFrame, target: str) -> Encoding:
+    numbers = train.select_dtypes("number")
+    skewed = numbers.loc[:, (numbers.min() >= 0) & (numbers.skew() > 1.5)]
+    logs = (skewed.where(skewed > 0).median() / 4).to_dict()
+    categories = find_categories(train)
+    scaling = _measure(train, target, categories, logs)
+    return Encoding(categories, logs, find_cycles(times_of(train)), scaling)
+
+
+def add_series(encoding: Encoding, seen: pd.DataFrame, target: str) -> Encoding:
+    """Measure, on the rows `seen`, the series that have no scaling yet."""
+    numbers, names = series_of(seen)
+    new = seen[~names.isin(encoding.scaling.centre.index)[numbers]]
+    if new.empty:
+        return encoding
+    more = _measure(new, target, encoding.categories, encoding.logs)
+    return encoding._replace(scaling=Scaling(*map(pd.concat, zip(encoding.scaling, more))))
+
+
+def encode(table: pd.DataFrame, target: str, plan: Plan, encoding: Encoding) -> Rows:
+    numbers, names = series_of(table)
+    first, last = bounds_of(table)
+    scaling = Scaling(*(part.reindex(names) for part in encoding.scaling))
+    filled = fill_from_past(table)
+
+    def inputs_from(columns: list[str]) -> np.ndarray:
+        numeric = _numeric_inputs(filled[columns], encoding.categories, encoding.logs, first)
+        text = [name for name in columns if name in encoding.categories]
+        flags = one_hot(filled[text], encoding.categories).to_numpy(np.float32)
+        scaled = np.nan_to_num(scale(numeric, scaling).to_numpy()).clip(-LIMIT, LIMIT)
+        return np.hstack([scaled, flags])
+
+    ahead = inputs_from(plan.known_future)
+    past = np.hstack([inputs_from([c for c in table if c not in plan.known_future]), ahead])
+    totals = np.zeros((len(table) + 1, past.shape[1]))
+    np.cumsum(past, axis=0, dtype=float, out=totals[1:])
+    centre = scaling.centre["target"].to_numpy()[numbers]
+    scaled = ~np.isnan(centre)
+    centre = np.nan_to_num(centre)
+    spread = scaling.spread["target"].fillna(1.0).to_numpy()[numbers]
+    return Rows(
+        (table[target].to_numpy(float) - centre) / spread,
+        (filled[target].to_numpy(float) - centre) / spread,
+        totals, ahead, calendar(times_of(table), encoding.cycles),
+        first, last, centre, spread, scaled,
+        ~(table[target] < 0).groupby(numbers).cummax().to_numpy(),
+    )  # fmt: skip
+
+
+def _numeric_inputs(
+    table: pd.DataFrame, categories: dict[str, list[str]], logs: dict[str, float], first: np.ndarray
+) -> pd.DataFrame:
+    """Each numeric column (as a log, if skewed) and its change since the row before."""
+    columns = {}
+    before = np.maximum(np.arange(len(table)) - 1, first)
+    for name in (name for name in table if name not in categories):
+        values = table[name].to_numpy(float)
+        values = np.arcsinh(values / logs[name]) if name in logs else values
+        columns |= {f"level of {name}": values, f"change in {name}": values - values[before]}
+    return pd.DataFrame(columns, index=table.index, dtype=float)
+
+
+def _measure(
+    table: pd.DataFrame, target: str, categories: dict[str, list[str]], logs: dict[str, float]
+) -> Scaling:
+    numeric = _numeric_inputs(table, categories, logs, bounds_of(table)[0])
+    scaling = fit_scaling(numeric.assign(target=table[target]))
+    readings = table[target].groupby(series_of(table)[0]).agg(["count", "min", "max"])
+    usable = (readings["count"] >= FEWEST_READINGS) & (readings["min"] < readings["max"])
+    return Scaling(*(part[usable.to_numpy()] for part in scaling))

@@ -1,0 +1,51 @@
+"""The forecaster's linear model: a ridge regression for each step, on the LSTM's inputs."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from .batches import X, Batch
+
+PENALTIES = (0.3, 3.0, 30.0, 300.0, 3000.0)
+
+
+def fit_ridges(batches: Iterable[Batch], penalties: Sequence[float]) -> np.ndarray:
+    """Coefficients, [penalties, horizon, features], from sums gathered batch by batch.
+
+    Most inputs are the same for every step, so their products are computed once. That is what
+    makes this many times faster than a scikit-learn Ridge for each step.
+    """
+    gram, moment = 0.0, 0.0
+    for batch in batches:
+        shared, own = _inputs(batch)
+        weight = batch.unit.clip(max=3) ** 0.5
+        seen = ~np.isnan(batch.change)
+        shared, change = shared * weight, np.nan_to_num(batch.change) * weight
+        own = (own * (seen * weight)[..., None]).transpose(1, 2, 0)  # [horizon, features, samples]
+        every_row = shared.T @ shared
+        common = np.array([every_row - (gap := shared[~step]).T @ gap for step in seen.T])
+        cross = (own.reshape(-1, len(shared)) @ shared).reshape(*own.shape[:2], -1)
+        products = np.block([[common, cross.mT], [cross, own @ own.mT]])
+        gram = gram + products.astype(float)
+        moment = moment + np.hstack([change.T @ shared, (own @ change.T[..., None])[..., 0]])
+    # A guide's coefficient is the likeliest to matter, so it is held back least.
+    guides = batch.guides.shape[2]
+    strictness = np.diag([1.0] * (moment.shape[1] - guides) + [X("GP", 0.1)] * guides)
+    return np.array(
+        [np.linalg.solve(gram + p * strictness, moment[..., None])[..., 0] for p in penalties]
+    )
+
+
+def predict_ridge(coefficients: np.ndarray, batch: Batch) -> np.ndarray:
+    """The forecast of the change, [samples, horizon], from one penalty's coefficients."""
+    shared, own = _inputs(batch)
+    for_shared, for_own = np.hsplit(coefficients.astype(np.float32), [shared.shape[1]])
+    return shared @ for_shared.T + np.einsum("shf,hf->sh", own, for_own)
+
+
+def _inputs(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    """The inputs that all steps share, and those of each step."""
+    past, count = batch.past, len(batch.past)
+    older = past[:, :-3][:, ::-3].reshape(count, -1)
+    shared = [np.ones((count, 1), np.float32), past[..., 0], past[:, -3:, 1:].reshape(count, -1), older, batch.context]
+    return np.hstack(shared), np.concatenate([batch.ahead, batch.guides], axis=2)
