@@ -43,6 +43,7 @@ def check_parameters(namespace: dict[str, Any], **allowed: Collection[Any]) -> N
         if isinstance(values, range):
             wanted = f"from {values[0]} to {values[-1]}"
         else:
+            values = list(values)  # a set or a dict would raise TypeError if asked for a list
             wanted = "one of " + ", ".join(map(repr, values))
         require(namespace[name] in values, f"{name} must be {wanted}, not {namespace[name]!r}.")
 

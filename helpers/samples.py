@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .errors import require
 from .panel import fill_from_past, times_of
+from .parameters import suggest
 from .scaling import Scaling, find_categories, fit_scaling, one_hot, scale
 from .splits import split_by_time
 from .windows import cut_targets, cut_windows, find_origins
@@ -46,7 +48,16 @@ def make_samples(
 
     `parts` comes from `split_by_time`, and is the course's Beijing split if left out.
     """
+    numeric = table.select_dtypes(["number", "bool"]).columns
+    require(
+        target in numeric,
+        f"No column of numbers is called {target!r}. {suggest(str(target), numeric)}",
+    )
     parts = split_by_time(table) if parts is None else parts
+    require(
+        table.loc[parts == "train", target].notna().any(),
+        f"The training rows hold no reading of {target!r}. Pass `parts` with later dates.",
+    )
     inputs, scaling = prepare_inputs(table, parts == "train")
     scaled_target = inputs[target].where(table[target].notna())
     last_reading = fill_from_past(table[target]).to_numpy(dtype=float)

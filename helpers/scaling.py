@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .errors import require
 from .panel import series_of
 
 
@@ -25,7 +26,8 @@ def one_hot(table: pd.DataFrame, categories: dict[str, list[str]]) -> pd.DataFra
     """Replace each text column by a 0/1 column for each label. A new label gives all zeros."""
     columns = {name: table[name] for name in table if name not in categories}
     for name in (name for name in table if name in categories):
-        columns |= {f"{name}={label}": table[name] == label for label in categories[name]}
+        text = table[name].astype("str")  # the labels are text, even those of numbered categories
+        columns |= {f"{name}={label}": text == label for label in categories[name]}
     return pd.DataFrame(columns, index=table.index, dtype=float)
 
 
@@ -41,6 +43,8 @@ def fit_scaling(train: pd.DataFrame) -> Scaling:
 def scale(table: pd.DataFrame, scaling: Scaling) -> pd.DataFrame:
     """Standardise each column of each series, as float32. Gaps stay NaN."""
     numbers, names = series_of(table)
+    unknown = names.difference(scaling.centre.index)
+    require(unknown.empty, f"The series {list(unknown[:5])} have no training rows to scale by.")
     centre, spread = (part.loc[names, table.columns].to_numpy()[numbers] for part in scaling)
     return ((table - centre) / spread).astype(np.float32)
 
@@ -54,6 +58,7 @@ def unscale(
     """
     values = np.asarray(values, dtype=float)
     if series is None:
+        require(len(scaling.centre) == 1, "With many series, pass the series of each sample.")
         return values * scaling.spread[column].item() + scaling.centre[column].item()
     centre, spread = (part.loc[series, column].to_numpy() for part in scaling)
     return (values.T * spread + centre).T

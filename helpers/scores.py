@@ -7,6 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
+from .panel import series_of
+
 
 def errors_of(actual: ArrayLike, forecast: ArrayLike) -> np.ndarray:
     """Forecast minus actual, NaN where nothing was observed."""
@@ -51,7 +53,7 @@ def score_table(
         {name: {"RMSE": rmse(actual, f), "MAE": mae(actual, f)} for name, f in forecasts.items()}
     ).T
     if train is not None:
-        table["MASE"] = table["MAE"] / train.diff().abs().mean()
+        table["MASE"] = table["MAE"] / train.groupby(series_of(train)[0]).diff().abs().mean()
     table["skill"] = 1 - table["RMSE"] / table.loc[reference, "RMSE"]
     return table
 
@@ -74,8 +76,9 @@ def paired_interval(
     """
     squared = [errors_of(actual, f) ** 2 for f in (forecast, reference)]
     squared = [errors.reshape(len(errors), -1) for errors in squared]
-    order = np.arange(len(squared[0])) if times is None else pd.factorize(times, sort=True)[0]
-    blocks = order // block
+    order = pd.Index(range(len(squared[0])) if times is None else times).factorize(sort=True)[0]
+    # A few origins left over are no new piece of evidence, so they join the last block.
+    blocks = np.minimum(order // block, max(int((order.max() + 1) / block + 0.5) - 1, 0))
     counts = np.bincount(blocks, np.isfinite(squared[0]).sum(axis=1))
     sums = np.array([np.bincount(blocks, np.nansum(errors, axis=1)) for errors in squared])
     sums, counts = sums[:, counts > 0], counts[counts > 0]

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from .errors import InputError, require
+from .errors import require
 from .panel import times_of
 
 Date: TypeAlias = str | int | pd.Timestamp
@@ -13,10 +13,8 @@ Date: TypeAlias = str | int | pd.Timestamp
 
 def as_time(date: Date, like: pd.DatetimeIndex) -> pd.Timestamp:
     """A date as a time in the zone of `like`. The number 2013 is a year."""
-    try:
-        time = pd.to_datetime(str(date), format="ISO8601")
-    except ValueError:
-        raise InputError(f"{date!r} is not a date. Write it as 2013 or 2013-06-30.") from None
+    time = pd.to_datetime(str(date), format="ISO8601", errors="coerce")
+    require(pd.notna(time), f"{date!r} is not a date. Write it as 2013 or 2013-06-30.")
     if time.tz is None:
         return time.tz_localize(like.tz, ambiguous=True, nonexistent="shift_forward")
     return time.tz_convert(like.tz) if like.tz else time.tz_localize(None)

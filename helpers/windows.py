@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .errors import require
 from .panel import bounds_of, fill_from_past
 
 
@@ -19,6 +20,8 @@ def find_origins(
     A window may reach back beyond those rows, but never into another series. At least one
     target must be observed, and one reading must have come by the origin.
     """
+    # With a lead of 0 the window would hold its own target.
+    require(min(lookback, horizon, lead) >= 1, "lookback, horizon and lead must be at least 1.")
     first, last = bounds_of(target)
     rows = np.arange(len(target))
     fits = (rows - lookback + 1 >= first) & (rows + lead + horizon - 1 <= last)
@@ -36,6 +39,7 @@ def cut_windows(
     values: ArrayLike, origins: np.ndarray, lookback: int, stride: int = 1
 ) -> np.ndarray:
     """[samples, time steps, features]: every `stride`th of `lookback` rows up to an origin."""
+    require(min(lookback, stride) >= 1, "lookback and stride must be at least 1.")
     return _rows_around(values, origins, -np.arange(0, lookback, stride)[::-1])
 
 
