@@ -53,6 +53,14 @@ def _bare(name: str) -> str:
     return plain(name).replace(" ", "")
 
 
+def to_labels(column: pd.Series, blank: str | None, marks: list[str]) -> pd.Series:
+    """A column as text. An empty cell becomes `blank`, and one of the `marks` a gap."""
+    codes, distinct = pd.factorize(column.astype("str").fillna(""))
+    labels = pd.Series(distinct).str.normalize("NFC")  # é can be written in two ways
+    labels = labels.mask(labels == "", blank).mask(labels.isin(marks))
+    return labels.take(codes).set_axis(column.index)
+
+
 def is_row_number(values: pd.Series) -> bool:
     """Whether a column counts the rows, in the order of time or in that of the file (its index)."""
     if values.dtype != float or len(values) < 3 or not values.is_unique:

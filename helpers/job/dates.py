@@ -15,7 +15,8 @@ from .columns import plain, quoted
 MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+"
 DATE = (  # how a date begins
-    rf"(?i)(?:{WEEKDAY})?(?:\d{{1,4}}[-/]\d\d?(?:$|[-/])|\d\d?[-/]\d{{4}}$|\d{{4}}年|\d{{8}}[T ]\d"
+    rf"(?i)(?:{WEEKDAY})?(?:\d{{1,4}}[-/]\d\d?[-/]|\d{{4}}年|\d{{8}}[T ]\d"
+    r"|(?:\d{4}|\d\d?)[-/](?:0?[1-9]|1[0-2])$|(?:0?[1-9]|1[0-2])[-/](?:\d\d|\d{4})$"
     r"|(?:\d{4}\. ?\d\d?\. ?\d\d?|\d\d?\. ?\d\d?\. ?(?:\d\d|\d{4}))(?:$|[^\d.,]|, |\.$)"
     rf"|\d{{4}}[- ]?[QMW]\d|Q\d[-/ ]?\d{{4}}|(?:{MONTH})[a-z]*[-/., ]*\d"
     rf"|\d{{1,4}}(?:st|nd|rd|th)?[-/. ]*(?:{MONTH}))"
@@ -26,6 +27,7 @@ CLOCK = (
     r"(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
 )
 IS_CLOCK = r"(?i)\d\d?(?::\d\d|\.\d\d\.\d\d|\s*[AP]M)"
+HOUR_AND_MINUTE = r"\d{3,4}$"  # 930 for half past nine
 TIME_NAME = r"(?:.*[ _])?(?:date|time|datetime|timestamp|ts|ds|dt|epoch|unix|period|month|day|year)"
 PARTS = {
     "year": "year|yr|yyyy",
@@ -33,7 +35,7 @@ PARTS = {
     "month": "month|mo|mon|mnth",
     "week": "week|wk",
     "day": "day|dy",
-    "hour": "hour|hr|hour[ _]?(?:ending|of[ _]day)",
+    "hour": "hour|hr|time|hour[ _]?(?:ending|of[ _]day)",
     "minute": "minute|min",
     "second": "second|sec",
 }
@@ -68,7 +70,8 @@ def _mostly(column: pd.Series, pattern: str) -> bool:
     return bool(sample[sample != ""].str.match(pattern).mean() > 0.5)
 
 
-def _holds_dates(column: pd.Series) -> bool:
+def holds_dates(column: pd.Series) -> bool:
+    """Whether most cells of a column look like dates."""
     # 18.10.00 may be a date or a time of day, but no month is numbered 00.
     return _mostly(column, DATE) and not column.astype("str").str.match(r"\d\d?\.00\.").any()
 
@@ -76,7 +79,7 @@ def _holds_dates(column: pd.Series) -> bool:
 def find_time_columns(cells: pd.DataFrame, ids: pd.Series) -> list[str]:
     """The columns that hold the time, if there is one sensible reading."""
     parts = {_part(name): name for name in cells}
-    dates = [name for name in cells if _holds_dates(cells[name])]
+    dates = [name for name in cells if holds_dates(cells[name])]
     if len(dates) > 1:
         # A date or a month beside the full time says nothing new.
         distinct = cells[dates].nunique()
@@ -98,18 +101,20 @@ def find_time_columns(cells: pd.DataFrame, ids: pd.Series) -> list[str]:
         dates = [
             name
             for name in cells
-            if re.fullmatch(TIME_NAME, plain(name)) and _mostly(cells[name], r"\d{4}")
+            if re.fullmatch(TIME_NAME, plain(name))
+            and _mostly(cells[name], r"[1-9]\d{3}")
+            and not _mostly(cells[name], HOUR_AND_MINUTE if _part(name) == "hour" else "$")
         ] or [name for name in cells.columns[:1] if _counts_time(cells[name])]
         require(
             len(dates) == 1,
             f"Cannot tell which column holds the time. Set `time` to one or more of "
-            f"{quoted(cells)}; if the rows have no dates, add a column of them.",
+            f"{quoted(cells)}; each row needs its date, so dates in the header will not do.",
         )
     if cells[dates].set_index(ids).set_index(dates, append=True).index.duplicated().mean() < 0.3:
         return dates
     # The dates repeat, so the time of day may stand beside them.
     clocks = [
-        name for name in cells if _mostly(cells[name], IS_CLOCK) and not _holds_dates(cells[name])
+        name for name in cells if _mostly(cells[name], IS_CLOCK) and not holds_dates(cells[name])
     ]
     if len(clocks) > 1:
         raise InputError(
@@ -142,9 +147,13 @@ def read_times(
     written = _join(cells)
     codes, distinct = pd.factorize(written)
     text = pd.Series(distinct)
+    if re.search("%[HI]", date_format) and "%z" not in date_format.lower():
+        times = _parse(text, text, date_format)
+        if not (times.isna() & text.str.contains(r"\d")).any():
+            return times[codes], date_format
     # A file has few different days and few times of day, so each half is read on its own.
     halves = _extract(
-        text, r"(?P<day>.*?\d\S*?)(?:(?:T|,?\s+|_|:)(?P<clock>\d\d?(?:[:.h]\d\d|\s*[AP]M).*))?"
+        text, r"(?P<day>.*?)(?:(?:T|,?\s+|_|:)(?P<clock>\d\d?(?:[:.h]\d\d|\s*[AP]M).*))?"
     )
     hour_alone = _extract(text, r"(?P<day>\d{4}-\d\d-\d\d)[T ](?P<clock>\d\d)")
     halves = hour_alone.fillna(halves)
@@ -168,7 +177,8 @@ def read_times(
     if zoned.any():
         times = _in_one_zone(times, offsets[clocks], notes)
     first = times.argmin()
-    notes.append(f"Took the time from {quoted(cells)}: {distinct[first]!r} is {times[first]}.")
+    example = f"{distinct[first]!r} is {times[first]:%d %B %Y, %H:%M}"
+    notes.append(f"Took the time from {quoted(cells)}: {example}.")
     return times.as_unit("us")[codes], date_format
 
 
@@ -180,10 +190,12 @@ def _join(cells: pd.DataFrame) -> pd.Series:
         return text.iloc[:, 0]
     parts: dict[str, pd.Series] = {}
     for name, column in text.items():
-        if _holds_dates(column) or _mostly(column, r"\d{5}"):
+        if holds_dates(column) or _mostly(column, r"\d{5}"):
             part = "date"
         elif _mostly(column, IS_CLOCK):
             part = "clock"
+        elif _part(name) == "hour" and _mostly(column, HOUR_AND_MINUTE):
+            part, column = "clock", column.str.zfill(4).str.replace(r"(..)$", r":\1", regex=True)
         else:
             unused = list(PARTS)[5:] if "date" in parts else ["year", "month", *list(PARTS)[4:]]
             part = _part(name) or next((part for part in unused if part not in parts), "second")
@@ -191,7 +203,8 @@ def _join(cells: pd.DataFrame) -> pd.Series:
     by_day = [part for part in ["date", *list(PARTS)[:5]] if part in parts]
     require(
         len(parts) == text.shape[1]
-        and "-".join(by_day) in "date year-month-day year-month year-quarter year-week".split(),
+        and "-".join(by_day)
+        in ("date", "year-month-day", "year-month", "year-quarter", "year-week"),
         f"Cannot make one time of {quoted(cells)}. Set `time` to a date and a time of day, "
         "a date and an hour, or the year, month, day and hour.",
     )
@@ -254,6 +267,10 @@ def _read_days(written: pd.Series, given: str, where: str) -> tuple[pd.DatetimeI
     """Dates in the one format that fits them all. If none does, the misfits are NaT."""
     text = _tidy_days(written)
     if given:
+        require(
+            "%" in given or given in ("unix", "excel"),
+            f"`date_format` must be like '%d/%m/%Y', or 'unix' or 'excel', not {given!r}.",
+        )
         tidy = re.sub(r"%[aA]\W*", "", given).replace("%-", "%").replace("%B", "%b")
         tidy = re.sub(r"[-/., 年月日]+", "-", tidy)
         formats = [re.sub(r"[-T_:]+%[HI].*", "", tidy).strip("-"), tidy, ISO]

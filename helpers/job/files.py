@@ -9,6 +9,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Collection
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -102,8 +103,8 @@ def _read_text(path: Path, encoding: str, notes: list[str]) -> bytes:
     if not encoding:
         # Left to choose among all encodings, the library guesses wildly on short Western text.
         likely = ["utf_8", "utf_16", "cp1252"]
-        match = charset_normalizer.from_bytes(raw, cp_isolation=likely, threshold=10).best()
-        encoding = match.encoding if match else "utf_8"
+        fits = charset_normalizer.from_bytes(raw, cp_isolation=likely, threshold=10)
+        encoding = min((fit.encoding for fit in fits), key=likely.index, default="utf_8")
         if encoding != "utf_8":
             notes.append(f"Read the text as {encoding}. If names look garbled, set `encoding`.")
     try:
@@ -116,9 +117,7 @@ def _read_text(path: Path, encoding: str, notes: list[str]) -> bytes:
 
 
 def _split(text: bytes, expected: Collection[str], notes: list[str]) -> tuple[pd.DataFrame, str]:
-    lines = [line.decode() for line in text[: 2**21].splitlines(keepends=True)[:-1][:TOP_ROWS]]
-    if len(text) < 2**21 and len(lines) < TOP_ROWS:
-        lines = [line.decode() for line in text.splitlines(keepends=True)]
+    lines = list(islice(io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""), TOP_ROWS))
     require(any(map(str.strip, lines)), "The file is empty.")
     tops = {
         mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in SEPARATORS
@@ -179,7 +178,7 @@ def _find_header(top: pd.DataFrame, expected: Collection[str]) -> tuple[int | No
         (column for column in columns if column.tail(len(top) // 2 + 1).mean() >= 0.5), None
     )
     if is_data is None:
-        raise InputError("The file has no rows of dates and numbers.")
+        raise InputError("The file has no rows of dates and numbers. Check it, and `encoding`.")
     running = is_data & is_data.shift(-1, fill_value=True)
     start = int((running if running.any() else is_data).idxmax())
     in_use = (top.loc[start:] != "").any()

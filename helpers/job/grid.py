@@ -42,14 +42,18 @@ class Grid(NamedTuple):
     whole_days: bool = False  # the time of day is ignored
     zone: str | None = None
     weekdays: list[int] | None = None  # those that occur, if not all do
-    minutes: list[int] | None = None  # likewise the minutes of the week
+    minutes: list[int] | None = None  # likewise the minutes of the day, for opening hours
 
     def describe(self) -> str:
         """The step in words, such as "15 minutes" or "1 day (not Saturday, Sunday)"."""
         unit = next(unit for unit, length in LENGTHS.items() if self.step % length == 0)
         count = self.step // LENGTHS[unit]
         closed = [name for i, name in enumerate(WEEKDAYS) if i not in (self.weekdays or range(7))]
-        return f"{count} {unit}{'s' * (count > 1)}" + f" (not {', '.join(closed)})" * bool(closed)
+        limits = [f"not {', '.join(closed)}"] if closed else []
+        if self.minutes:
+            opens, closes = (f"{self.minutes[i] // 60}:{self.minutes[i] % 60:02}" for i in (0, -1))
+            limits.append(f"open times from {opens} to {closes}")
+        return f"{count} {unit}{'s' * (count > 1)}" + (f" ({'; '.join(limits)})" if limits else "")
 
 
 def slots_of(times: pd.DatetimeIndex, grid: Grid, *, floor: bool = False) -> np.ndarray:
@@ -85,28 +89,33 @@ def open_slots(first: int, last: int, grid: Grid) -> np.ndarray:
 
 
 def is_open(slots: np.ndarray, grid: Grid) -> np.ndarray:
-    """Whether each slot is at a time of the week that the grid has."""
-    if grid.minutes:
-        return np.isin(_minute_of_week(times_at(slots, grid)), grid.minutes)
+    """Whether each slot is on a weekday, and at a time of day, that the grid has."""
+    kept = np.ones(len(slots), dtype=bool)
     if grid.weekdays:
-        return np.isin(times_at(slots, grid).day_of_week, grid.weekdays)
-    return np.ones(len(slots), dtype=bool)
+        kept &= np.isin(times_at(slots, grid).day_of_week, grid.weekdays)
+    if grid.minutes:
+        kept &= np.isin(_minute_of_day(times_at(slots, grid)), grid.minutes)
+    return kept
 
 
-def _minute_of_week(times: pd.DatetimeIndex) -> pd.Index:
-    return (times.day_of_week * 24 + times.hour) * 60 + times.minute
+def _minute_of_day(times: pd.DatetimeIndex) -> pd.Index:
+    return times.hour * 60 + times.minute
 
 
-def without_closed_times(grid: Grid, seen: np.ndarray, *, hours_too: bool = False) -> Grid:
-    """The grid with only the weekdays, and perhaps hours, of the slots `seen`, if enough were."""
+def without_closed_times(grid: Grid, seen: np.ndarray, hours_too: bool) -> Grid:
+    """The grid with only the weekdays, and perhaps the times of day, of the slots `seen`.
+
+    It takes a few weeks of rows to tell a closed day from a gap.
+    """
     if grid.step > DAY:
         return grid
     times = times_at(np.unique(seen), grid)
     days = times.tz_localize(None).normalize().nunique()
-    weekdays, minutes = np.unique(times.day_of_week), np.unique(_minute_of_week(times))
+    weekdays, minutes = np.unique(times.day_of_week), np.unique(_minute_of_day(times))
     if len(weekdays) < 7 and days >= max(10, 2 * len(weekdays) + 1):
         grid = grid._replace(weekdays=weekdays.tolist())
-    if hours_too and days >= 14 and len(minutes) < len(weekdays) * DAY // max(grid.step, MINUTE):
+    open_for = len(minutes) * max(grid.step, MINUTE)
+    if hours_too and days >= 14 and open_for < 0.9 * DAY and DAY % grid.step == 0:
         grid = grid._replace(minutes=minutes.tolist())
     return grid
 
@@ -127,12 +136,14 @@ def find_grid(times: pd.DatetimeIndex, series: np.ndarray) -> Grid:
     zone = None if times.tz is None else str(times.tz)
     wall = times.tz_localize(None)
     steps = steps_between(wall.asi8, series)
-    require(len(steps), "No series has two different times, so there is nothing to learn from.")
+    require(len(steps), "Too few rows: no series has a target at two different times.")
     step, share = _commonest(steps)
     typical = np.quantile(steps, 0.25)
     is_fixed = share > 0.9 and len(steps) > 3 and step < 360 * DAY  # such as every four weeks
     if typical >= 26 * DAY and not is_fixed:
         months = max(1, round(typical / MONTH))
+        if months < 12 and np.mean(np.round(steps / MONTH) % months == 0) < 0.9:
+            months = 1  # most months have no row
         phase, _ = _commonest((wall.month - 1 + 12 * (wall.year - 1970)) % months)
         day, share = _commonest(wall.day)
         # Month ends, or the last working days, fall on different dates.

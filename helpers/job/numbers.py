@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-
-from ..errors import require
 
 BLANK = r"(?i)|n/?a|n\.a\.|-?nan|nat|null|none|missing|<na>|#.+|[-–—.?:]+|[-+]?inf(inity)?"
 
@@ -14,12 +13,12 @@ BLANK = r"(?i)|n/?a|n\.a\.|-?nan|nat|null|none|missing|<na>|#.+|[-–—.?:]+|[-
 def _pattern(decimal: str) -> str:
     point, groups = re.escape(decimal), "[, '’]" if decimal == "." else "[. '’]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({groups}\d{{2,3}})*{groups}\d{{3}})"
-    return rf"[-+]?({whole}({point}\d*)?|{point}\d+)([eE][-+]?\d+)?"
+    return rf"[-+]?({whole}({point}\d*)?|{point}\d+)([eE][-+]?\d+)?".replace(r"\d", "[0-9]")
 
 
 def _tidy(text: pd.Series) -> pd.Series:
     """Without currency and per cent signs, and with any minus in front: (5) and 5- are -5."""
-    if not text.str.contains(r"[^\d.,-]|\d-").any():
+    if not text.str.contains("[^0-9.,-]|[0-9]-").any():
         return text
     text = text.str.normalize("NFKC").str.replace("[−–]", "-", regex=True)
     text = text.str.replace(r"\s*[$€£¥₹%]\s*", "", regex=True)
@@ -33,7 +32,7 @@ def find_decimals(cells: pd.DataFrame, separator: str) -> dict[str, str]:
     """
     shown, doubtful = {}, {}
     for name in cells.select_dtypes("str"):
-        text = _tidy(pd.Series(cells[name].unique()))
+        text = _tidy(pd.Series(cells[name].unique()[:20_000]))
         point, comma = (text.str.fullmatch(_pattern(mark)) for mark in ".,")
         points, commas = (point & ~comma).sum(), (comma & ~point).sum()
         if points + commas and (point | comma).mean() >= 0.5:
@@ -49,33 +48,24 @@ def find_decimals(cells: pd.DataFrame, separator: str) -> dict[str, str]:
 
 def to_numbers(column: pd.Series, decimal: str, marks: list[str]) -> tuple[pd.Series, pd.Series]:
     """A column as floats, and those of its cells that are neither a number nor a gap."""
+    if decimal != "," and column.dtype == "str":
+        with suppress(ValueError):  # plain numbers need none of the slower work below
+            column = column.mask(column == "").astype("float64[pyarrow]")
     if column.dtype != "str":
         return column.astype(float).replace([np.inf, -np.inf], np.nan), column[:0]
+    decimal = "," if decimal == "," else "."
     codes, distinct = pd.factorize(column)
     text = _tidy(pd.Series(distinct))
     is_number = text.str.fullmatch(_pattern(decimal))
     digits = text.where(is_number).str.replace(rf"[^-+\deE{decimal}]", "", regex=True)
     values = digits.str.replace(",", ".").astype("float64[pyarrow]").astype(float)
     marked = distinct.isin(marks)
-    values = values.mask(marked | np.isinf(values)).to_numpy()
+    # A mark that is a number stays for now, so that it is counted with the others.
+    values = values.mask(
+        np.isinf(values) | (marked & ~values.isin(numeric_marks(marks)))
+    ).to_numpy()
     unreadable = ~(is_number | marked | text.str.fullmatch(BLANK)).to_numpy()
     return pd.Series(values[codes], index=column.index), column[unreadable[codes]]
-
-
-def is_numeric(values: pd.Series, unreadable: pd.Series) -> bool:
-    """Whether the cells that are not numbers are few enough to be slips."""
-    return len(unreadable) <= min(values.count(), max(1, 0.05 * values.count()))
-
-
-def require_decimal(column: pd.Series, decimal: str) -> None:
-    """Stop if a column's numbers can be read in two ways, a thousandfold apart."""
-    if decimal == "?":
-        row = column.str.contains(r"\d[.,]\d").idxmax()
-        require(
-            False,
-            f"{column[row]!r} in row {row} of {column.name!r} may hold a decimal mark or a "
-            "thousands separator. Set `decimal` to '.' or ','.",
-        )
 
 
 def numeric_marks(marks: Iterable[str]) -> list[float]:
@@ -109,8 +99,9 @@ def _cut_off_values(values: np.ndarray) -> list[float]:
         distance = abs(mark - others[end])
         far = distance > np.ptp(others)
         if end == 0:
-            spacing = np.median(np.diff(others[:10]))
-            is_mark = mark < 0 and (far or (others[0] >= 0 and distance > 20 * spacing))
+            # The only negative value need not be so far off, least of all a large one.
+            apart = distance > (5 if mark <= -99 else 20) * np.median(np.diff(others[:10]))
+            is_mark = mark < 0 and (far or (others[0] >= 0 and apart))
         else:
             is_mark = far and bool(re.fullmatch(r"9{3,}\.(0|9+)|99\.9+", str(mark)))
         if is_mark and counts[end] > 1:
