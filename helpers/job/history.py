@@ -35,29 +35,22 @@ def as_issued(forecast: pd.DataFrame) -> pd.DataFrame:
 def read_history(folder: Path) -> pd.DataFrame:
     """The folder's earlier forecasts, if any. Times stay text, each with its own offset."""
     path = folder / "history.csv"
-    needed = [name for name in HISTORY_COLUMNS if name != "series"]
     if not path.exists():
-        return pd.DataFrame(columns=needed)
+        return pd.DataFrame(columns=HISTORY_COLUMNS)
     try:
         # Only a blank is a gap: a series may be called NA.
-        history = pd.read_csv(
-            path,
-            dtype=dict.fromkeys(HISTORY_COLUMNS, str) | dict.fromkeys(NUMBERS, float),
-            keep_default_na=False,
-            na_values=[""],
-            float_precision="round_trip",
-        )
-        history = history[[*needed, *history.columns.drop(needed)]].astype({"step": int})
+        history = pd.read_csv(path, dtype=str, keep_default_na=False, na_values=[""])
+        history = history.astype(dict.fromkeys(NUMBERS, float) | {"step": int, "target": str})
         for name in TIMES:
             pd.to_datetime(history[name].unique(), format="ISO8601", utc=True)
-    except (OSError, ValueError, KeyError):
+    except (OSError, ValueError, KeyError, TypeError):
         raise InputError(
             f"{path} is not a history that this job can add to. Move it, or give another "
             "output_dir."
         ) from None
     # The labels are all the text columns, including any that the user has added.
     for name in history.select_dtypes("str").columns.drop(TIMES, errors="ignore"):
-        history[name] = each_label(history[name], unprotect).astype(str)
+        history[name] = each_label(history[name], unprotect)
     return history
 
 
@@ -67,8 +60,8 @@ def write_forecast(forecast: pd.DataFrame, trained: str, folder: Path, stage: Pa
     new = forecast.assign(
         issued=now(),
         trained=trained,
-        origin=iso_times(forecast["origin"]).astype(str),
-        time=iso_times(forecast["time"]).astype(str),
+        origin=iso_times(forecast["origin"]),
+        time=iso_times(forecast["time"]),
     ).filter(HISTORY_COLUMNS)
     earlier = read_history(folder)
     write_csv(pd.concat([new[:0], earlier, new]) if len(earlier) else new, stage / "history.csv")

@@ -78,6 +78,7 @@ def _render(
         content,
         forecast=forecast,
         plan=plan,
+        file_name=Path(content["data"]["file"]).name,  # a page that is sent on needs no folders
         many="series" in forecast,
         labels=LABELS,
         most_rows=MOST_ROWS,

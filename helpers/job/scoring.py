@@ -116,7 +116,7 @@ def _score_target(
 
 
 def _pool(sums: Sums, scales: Sums) -> pd.DataFrame:
-    """Scores over the first axis. In those without units, each series counts alike."""
+    """Scores over the first axis. In MASE and the ratios of RMSE, each series counts alike."""
     pooled = {name: values.sum(axis=0) for name, values in sums.items()}
 
     def averaged(values: np.ndarray) -> np.ndarray:
@@ -135,7 +135,7 @@ def _pool(sums: Sums, scales: Sums) -> pd.DataFrame:
             "skill": 1 - rmse_over("persistence"),
             "relative_RMSE": rmse_over("seasonal_naive"),
             "bias": _divide(pooled["error"], pooled["n"]),
-            "relative_bias": averaged(_divide(sums["error"], sums["size"])),
+            "relative_bias": _divide(pooled["error"], pooled["size"]),
             "MAPE": _divide(pooled["percent"], pooled["n"]),
             "coverage": _divide(pooled["inside"], pooled["n"]),
         }

@@ -45,15 +45,18 @@ def judge(
             n for n in ratios if not (intervals[n][1] < 0 and ratios[n] < 1 - SMALLEST_GAIN)
         ]
         rival = max(unbeaten or ratios, key=lambda name: np.nan_to_num(ratios[name], nan=np.inf))
+        if "series" in rows and plan.season > 1 and not unbeaten:
+            rival = "seasonal_naive"  # the headline for many series
         chosen = name_of_blend(weights.loc[target])
         found = {
             "chosen": chosen,
             "beats_naive": not unbeaten and chosen not in NAIVE,
-            "best_naive": rival,
+            "compared_with": rival,
             "rmse_ratio": ratios,
             "paired_interval": intervals,
             "interval_coverage": own["coverage"],
             "scored": len(rows),
+            "long_enough": all(np.isfinite(high) for _, high in intervals.values()),
         }
         targets[target] = {"verdict": _sentence(target, found, "series" in rows), **found}
     beaten = [found["beats_naive"] for found in targets.values()]
@@ -80,9 +83,14 @@ def intervals_against_naive(
     rows: pd.DataFrame, table: pd.DataFrame, plan: Plan
 ) -> dict[str, tuple[float, float]]:
     """95% intervals for one target's RMSE minus each naive forecast's. Infinite if too short."""
-    block = block_length(rows["origin"], table, plan)
-    if block is None:
+    times = times_of(table).unique().to_series()
+    span = int(times.between(rows["origin"].min(), rows["origin"].max()).sum())
+    origins = rows["origin"].nunique()
+    blocks = min(count_blocks(span, plan), origins)
+    if blocks < FEWEST_BLOCKS:
         return dict.fromkeys(NAIVE, (-math.inf, math.inf))
+    # Short blocks overlap their neighbours too much for 95% to mean 95%, so the bar is raised.
+    confidence = 0.95 if span >= blocks * max(2 * plan.horizon, 4) else 0.99
     numbers = series_numbers(rows, series_of(table)[1])
     intervals = {}
     for naive in NAIVE:
@@ -95,26 +103,23 @@ def intervals_against_naive(
             np.zeros(len(rows)),
             errors["forecast"],
             errors[naive],
-            block=block,
+            block=math.ceil(origins / blocks),
+            confidence=confidence,
             times=rows["origin"],
         )
     return intervals
 
 
-def block_length(origins: pd.Series, table: pd.DataFrame, plan: Plan) -> int | None:
-    """How many distinct origins make one piece of evidence, or None if too few pieces fit.
+def count_blocks(span: int, plan: Plan) -> int:
+    """How many pieces of evidence there are in origins that span so many rows.
 
     Forecasts less than a horizon apart share targets, so no block is shorter than that. Where
     there is room it spans two horizons and a season, and it grows with the test period. All
     series at one time fall in one block, since one surprise may hit them all.
     """
-    if origins.empty:
-        return None
-    times = times_of(table).unique()
-    span = int(((times >= origins.min()) & (times <= origins.max())).sum())
     roomy = max(2 * plan.horizon, plan.season, math.isqrt(span))
-    blocks = min(max(span // roomy, 5), span // max(plan.horizon, 2), origins.nunique())
-    return math.ceil(origins.nunique() / blocks) if blocks >= FEWEST_BLOCKS else None
+    blocks = max(span // roomy, min(span // max(2 * plan.horizon, 4), 5))
+    return blocks if blocks >= 4 else min(span // max(plan.horizon, 2), 6)
 
 
 def _sentence(target: str, found: dict[str, Any], many: bool) -> str:
@@ -125,7 +130,7 @@ def _sentence(target: str, found: dict[str, Any], many: bool) -> str:
         )
     if not found["scored"]:
         return f"The forecast of {target} is untested: the test period has no reading to score."
-    rival, ratio = IN_WORDS[found["best_naive"]], found["rmse_ratio"][found["best_naive"]]
+    rival, ratio = IN_WORDS[found["compared_with"]], found["rmse_ratio"][found["compared_with"]]
     if np.isnan(ratio):
         return f"The forecast of {target} did not beat {rival}, which was exact in the test period."
     size = f"{abs(1 - ratio):.0%} {'lower' if ratio < 1 else 'higher'} than"
@@ -133,11 +138,9 @@ def _sentence(target: str, found: dict[str, Any], many: bool) -> str:
         size = "within 1% of"
     error = f"its error (RMSE{', averaged over the series' * many}) was {size} that of {rival}"
     if found["beats_naive"]:
-        return (
-            f"The forecast of {target} beat both naive forecasts in the test period: {error}, the "
-            "better of the two."
-        )
-    if math.isinf(found["paired_interval"][found["best_naive"]][1]):
+        error += "" if many else ", the better of the two"
+        return f"The forecast of {target} beat both naive forecasts in the test period: {error}."
+    if not found["long_enough"]:
         return (
             f"The test period is too short to tell skill from luck in the forecast of {target}: "
             f"{error}."

@@ -131,9 +131,9 @@ def write_csv(rows: pd.DataFrame, path: Path) -> None:
             columns[name] = pa.array(values, from_pandas=True)
             continue
         text = iso_times(values) if values.dtype.kind == "M" else each_label(values, protect)
-        quoted |= any(re.search(r'[",\r\n]', label) for label in text.cat.categories)
-        columns[name] = pa.array(text).cast(pa.string())
-    # Arrow writes ten times as fast as pandas, but it quotes all text or none.
+        quoted |= text.drop_duplicates().str.contains(r'[",\r\n]').any()
+        columns[name] = pa.array(text)
+    # Arrow writes much faster than pandas, but it quotes all text or none.
     options = pyarrow.csv.WriteOptions(
         include_header=False, quoting_style="needed" if quoted else "none"
     )
@@ -145,8 +145,8 @@ def write_csv(rows: pd.DataFrame, path: Path) -> None:
 def each_label(values: pd.Series, convert: Callable[[Any], str]) -> pd.Series:
     """Turn a column into text, working out each distinct value once."""
     codes, distinct = pd.factorize(values)
-    labels = pd.Index([convert(value) for value in distinct], dtype=str)
-    return pd.Series(pd.Categorical.from_codes(codes, labels), index=values.index)
+    labels = pd.array([convert(value) for value in distinct], dtype="str")
+    return pd.Series(labels.take(codes, allow_fill=True), index=values.index)
 
 
 def iso_times(times: pd.Series) -> pd.Series:

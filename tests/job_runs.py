@@ -1,0 +1,82 @@
+"""Small files for the job, and a way to run its notebooks without starting a kernel."""
+
+import contextlib
+import io
+import json
+import sys
+
+from helpers.errors import InputError
+
+import numpy as np
+import pandas as pd
+from notebook_runs import NOTEBOOKS, code_cells_of
+
+
+def run_cells(name, **parameters):
+    """Run a notebook's cells in this process, injecting the parameters as papermill does.
+
+    Returns the notebook's variables, with what it printed under "printed".
+    """
+    sources = []
+    for cell in code_cells_of(NOTEBOOKS / f"{name}.ipynb"):
+        sources.append("".join(cell["source"]))
+        if "parameters" in cell["metadata"].get("tags", []):
+            plain = json.loads(json.dumps(parameters, default=str))
+            sources.append("# Parameters\n" + "".join(f"{k} = {v!r}\n" for k, v in plain.items()))
+    variables = {"In": []}
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        for source in sources:
+            variables["In"].append(source)
+            exec(source, variables)
+    return variables | {"printed": printed.getvalue()}
+
+
+def shop(days=420):
+    """Daily sales with a weekly pattern, a trend and a promotion that is planned ahead."""
+    rng = np.random.default_rng(0)
+    dates = pd.date_range("2021-01-01", periods=days)
+    promotion = (rng.random(days) < 0.3).astype(int)
+    sales = 100 + 0.05 * np.arange(days) + 20 * (dates.day_of_week >= 5) + 30 * promotion
+    return pd.DataFrame(
+        {
+            "date": dates,
+            "sales": (sales + rng.normal(0, 3, days)).round(2),
+            "promotion": promotion,
+            "temperature": rng.normal(15, 5, days).round(1),
+        }
+    )
+
+
+def up_to(rows, observed, ahead):
+    """The first `observed` rows, then `ahead` rows that hold only the date and the promotion."""
+    future = rows.iloc[observed : observed + ahead][["date", "promotion"]]
+    return pd.concat([rows.iloc[:observed], future])
+
+
+def saved(rows, path):
+    rows.to_csv(path, index=False)
+    return path
+
+
+def read_result(path):
+    return pd.read_csv(path, dtype={"series": str}, keep_default_na=False, na_values=[""])
+
+
+def read_json(path):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    return json.loads(path.read_text(encoding="utf-8"), parse_constant=refuse)
+
+
+def error_of(name, parameters):
+    try:
+        run_cells(name, **parameters)
+    except InputError as error:
+        return str(error)
+    return "no error"
+
+
+if __name__ == "__main__":  # a fresh process, to see whether any mistake starts TensorFlow
+    errors = [error_of(*run) for run in json.loads(sys.argv[1])]
+    print(json.dumps({"errors": errors, "tensorflow": "tensorflow" in sys.modules}))
