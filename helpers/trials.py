@@ -78,12 +78,16 @@ def run_trials(
     outcomes = dict(reused)
     waiting = {name: row for name, row in zip(names, rows, strict=True) if name not in reused}
     libraries = fingerprints.installed_libraries()
+    line = _progress_line() if waiting else None
     with closing(_as_they_finish(trial, waiting, workers, scheduler)) as finished:
         for name, outcome in finished:
             outcomes[name] = outcome = _unless_code_differs(outcome)
             if store and "result" in outcome:
                 _save(Path(store, f"{name}.json"), outcome | {"libraries": libraries})
-            print(f"{len(outcomes)} of {len(set(names))} trials", end="\r", flush=True)
+            if line:
+                line.update(
+                    {"text/plain": f"Finished {len(outcomes)} of {len(set(names))}"}, raw=True
+                )
 
     table = pd.DataFrame(
         {**row, **outcomes[name].get("result", {})} for name, row in zip(names, rows, strict=True)
@@ -95,6 +99,14 @@ def run_trials(
     for row_number, message in failures.drop_duplicates().items():
         print(f"Row {row_number}: {message}")
     return table
+
+
+def _progress_line() -> Any:
+    # Imported here, because each child imports this module and shows nothing.
+    from IPython import get_ipython
+    from IPython.display import Pretty, display
+
+    return display(Pretty("Starting"), display_id=True) if get_ipython() else None
 
 
 def _as_they_finish(
