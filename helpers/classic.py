@@ -1,6 +1,6 @@
 """The data of the classic recipe, from Jason Brownlee's multivariate LSTM tutorial.
 
-Its shortcuts are kept on purpose, so that lessons 03 and 04 can reproduce and measure them.
+Its shortcuts are kept on purpose, so that the lessons can reproduce and measure them.
 For work of your own, use `make_samples`.
 """
 
@@ -29,8 +29,13 @@ def min_max_scaling(table: pd.DataFrame) -> Scaling:
     return Scaling(centre=low, spread=high - low)
 
 
-def classic_samples(lookback: int) -> tuple[Samples, Samples, Scaling]:
-    """The first year's windows for training, all the rest for testing, and their scaling."""
+def classic_samples(
+    lookback: int, test_rows: int | None = None
+) -> tuple[Samples, Samples, Scaling]:
+    """The first year's windows for training, all the rest for testing, and their scaling.
+
+    Given `test_rows`, that many last rows are the test's targets, and the rest are for training.
+    """
     table = classic_table()
     scaling = min_max_scaling(table)  # on all rows, the test's too
     inputs = scale(table, scaling)
@@ -45,5 +50,6 @@ def classic_samples(lookback: int) -> tuple[Samples, Samples, Scaling]:
             times=pd.DatetimeIndex(table.index[origins + 1]),
         )
 
-    train, test = np.split(np.arange(lookback - 1, len(table) - 1), [TRAINING_WINDOWS])
+    origins = np.arange(lookback - 1, len(table) - 1)
+    train, test = np.split(origins, [-test_rows if test_rows else TRAINING_WINDOWS])
     return samples_at(train), samples_at(test), scaling

@@ -19,7 +19,7 @@ from .errors import require
 tf.get_logger().addFilter(lambda record: "retracing" not in record.getMessage())
 logging.getLogger("absl").setLevel(logging.ERROR)
 
-LARGE_BATCH = 4096
+LARGE_BATCH = 2048
 MANY_EPOCHS = 25  # from about here on, compiling the validation pass repays its cost
 
 Arrays = np.ndarray | tuple[np.ndarray, ...] | list[np.ndarray]

@@ -30,3 +30,12 @@ def test_a_target_is_the_hour_after_its_window_on_a_scale_from_0_to_1():
     everything = np.concatenate([train.X, test.X])
     assert (everything.min(axis=(0, 1)) == 0).all()
     assert (everything.max(axis=(0, 1)) == 1).all()
+
+
+def test_the_last_fifth_of_the_rows_is_the_year_2014():
+    train, test, _ = classic_samples(30, test_rows=43_800 // 5)
+    assert (str(train.times[-1]), str(test.times[0])) == (
+        "2013-12-31 23:00:00",
+        "2014-01-01 00:00:00",
+    )
+    assert len(test.X) == 365 * 24
