@@ -5,6 +5,9 @@
 Both start from the same weights, train on the same batches, score the test rows after every
 epoch and then predict them. The times include building and compiling the model. They leave out
 importing TensorFlow and its one-off warm-up, which both would pay alike.
+
+The two RMSEs can differ a little. Compiled code rounds differently, and MAE's gradient is the
+sign of each error, so one error within rounding of 0 is enough to part the two runs.
 """
 
 import argparse
