@@ -14,7 +14,7 @@ from .plan import Plan
 import os
 X = lambda k, d: type(d)(os.environ.get(k, d))
 
-PAST_STEPS = X("PS", 14)
+PAST_STEPS = X("PS", 12)
 CELLS_AT_ONCE = 2_000_000
 
 
@@ -24,7 +24,22 @@ class Batch(NamedTuple):
     ahead: np.ndarray  # [samples, horizon, features]: the calendar and the known future
     guides: np.ndarray  # [samples, horizon, guides]: simple forecasts of the change
     change: np.ndarray  # [samples, horizon]: what happened; NaN if not observed
+    relative: np.ndarray
     unit: np.ndarray  # [samples, 1]: scaled forecast = last reading + unit * change
+
+    @property
+    def inputs(self) -> list[np.ndarray]:
+        return [self.past, self.context, self.ahead, self.guides]
+
+    @property
+    def weight(self) -> np.ndarray:
+        """Volatile windows count for more, as they do in the score, but never for everything."""
+        return self.relative ** X("UP", 1.0)
+
+
+def error_of(change: np.ndarray, batch: Batch) -> float:
+    """The weighted mean squared error of a forecast of the change."""
+    return float(np.nanmean(((change - batch.change) * batch.unit.clip(max=3)) ** 2))
 
 
 def cut_batches(rows: Rows, origins: np.ndarray, plan: Plan) -> Iterator[Batch]:
@@ -39,24 +54,34 @@ def cut_batch(rows: Rows, origins: np.ndarray, plan: Plan) -> Batch:
     # Newest first. What lies before a series' first row counts as a gap.
     window = (target_at(rows, origins, -np.arange(plan.lookback)) - last).astype(np.float32)
     mean = mean_observed(window)[:, None]
-    unit = np.sqrt(mean_observed((window - mean) ** 2)[:, None] + X("FLOOR", 0.1))
+    unit = np.sqrt(mean_observed((window - mean) ** 2)[:, None] + rows.least_unit[origins, None] ** 2).astype(np.float32)
+    if X('CU', 0.0): unit = unit ** (1 - X('CU', 0.0))
     window /= unit
-    level = np.clip(last + mean, -3, 3)
+    level = rows.level[origins, None]
 
-    guides, summaries = _guides(window, plan)
+    guides, summaries = _guides(window, (-level / unit).clip(-LIMIT, LIMIT), plan)
     steps = np.arange(1, plan.horizon + 1)
     future = np.minimum(origins[:, None] + steps, rows.last[origins, None])
     ahead = [rows.calendar[future], rows.ahead[future]]
-    if plan.known_future and plan.season <= plan.lookback:
+    start = np.maximum(origins + 1 - max(plan.lookback - 1, 1), rows.first[origins])
+    usual = ((rows.past_totals[origins + 1] - rows.past_totals[start]) / (origins + 1 - start)[:, None]).astype(np.float32)
+    k = rows.ahead.shape[1]
+    if k and X('KL', 0) == 2: ahead[1] = ahead[1] - usual[:, None, -k:]
+    if k and X('KL', 0) == 3: ahead.append(ahead[1] - usual[:, None, -k:])
+    if k and X('KL', 0) == 4: ahead.append(ahead[1] - rows.ahead[origins, None])
+    if X('KL', 0) == 1 and plan.known_future and plan.season <= plan.lookback:
         # What the known columns were a season ago explains the target's value then.
         then = origins[:, None] + same_phase(plan.horizon, plan.season)
         ahead.append(rows.ahead[np.maximum(then, rows.first[origins, None])])
+    past = _past(rows, origins, window[:, : max(X("REACH", 48), 2 * plan.horizon)])
+    if X('AN', 0): past[..., 2:] -= usual[:, None]
     return Batch(
-        past=_past(rows, origins, window),
-        context=np.hstack([level, np.log(unit).clip(max=1.5), summaries], dtype=np.float32),
+        past=past,
+        context=np.hstack([level, np.log(unit.clip(0.1, 3)) * (level != 0), summaries], dtype=np.float32),
         ahead=np.concatenate(ahead, axis=2),
         guides=guides,
         change=((target_at(rows, origins, steps) - last) / unit).astype(np.float32),
+        relative=unit.clip(X("RL", 0.1), 3),
         unit=unit,
     )
 
@@ -85,7 +110,7 @@ def _past(rows: Rows, origins: np.ndarray, window: np.ndarray) -> np.ndarray:
     """A few steps for the whole window, so that a long look-back costs the LSTM nothing more."""
     lookback = window.shape[1]
     steps = min(PAST_STEPS, lookback)
-    edges = np.arange(steps + 1) + (lookback - steps) * np.linspace(0, 1, steps + 1) ** X("POW", 7.0)
+    edges = np.arange(steps + 1) + (lookback - steps) * np.linspace(0, 1, steps + 1) ** X("POW", 4.5)
     edges = edges.astype(int)
     seen = ~np.isnan(window)
     count = np.add.reduceat(seen, edges[:-1], axis=1, dtype=np.float32)
@@ -99,13 +124,13 @@ def _past(rows: Rows, origins: np.ndarray, window: np.ndarray) -> np.ndarray:
     return np.concatenate([own, inputs], axis=2, dtype=np.float32)[:, ::-1]
 
 
-def _guides(window: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+def _guides(window: np.ndarray, centre: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
     """Simple forecasts for the models to weigh, and how the present compares with past cycles."""
     count, lookback = window.shape
     mean = mean_observed(window)[:, None]
     recent = mean_observed(window[:, : max(plan.season, 4)])[:, None]
     latest = np.nan_to_num(window[:, 1:2]) if lookback > 1 else mean
-    guides, summaries = [mean, recent, latest], []
+    guides, summaries = [centre, mean, recent, latest], []
     steps = np.arange(1, plan.horizon + 1)
     for season in (season for season in plan.seasons if season < lookback):
         # cycles[:, k, j] is the value k seasons and j rows before the origin.

@@ -47,7 +47,7 @@ def choose_weights(
     return weights if (upper < 0 and gain > 0.01) or gain > 0.15 else only_naive
 
 
-def fit_intervals(errors: np.ndarray, signs: np.ndarray, coverage: float) -> Intervals:
+def fit_intervals(errors: np.ndarray, signs: np.ndarray, coverage: float, stretches: float) -> Intervals:
     """Conformal intervals from errors (actual minus forecast, [samples, horizon]).
 
     `signs` ([samples, horizon, signs]) are non-negative signs of trouble, such as recent swings.
@@ -60,13 +60,14 @@ def fit_intervals(errors: np.ndarray, signs: np.ndarray, coverage: float) -> Int
     relative, signs = (errors / step_sizes)[seen], signs[seen]
     # No error is expected to be 0: a tenth of the mean size goes with the first sign, a constant.
     floor = 0.1 * np.eye(signs.shape[1])[0]
-    weights = floor + nnls(signs, np.abs(relative))[0]
+    varying = signs * (floor == 0)
+    weights = floor + nnls(varying, np.abs(relative))[0]
     expected = (signs @ weights).clip(1e-12)  # again, so that the large errors do not rule the fit
-    weights = floor + nnls(signs / expected[:, None], np.abs(relative) / expected)[0]
+    weights = floor + nnls(varying / expected[:, None], np.abs(relative) / expected)[0]
     scores = relative / (signs @ weights).clip(1e-12)
     tail = (1 - coverage) / 2
     lower, upper = np.quantile(scores, [tail, 1 - tail], method="weibull")
-    return Intervals(weights, step_sizes, np.array([min(lower, 0), max(upper, 0)]))
+    return Intervals(weights, step_sizes, np.array([min(lower, -0.3 * upper), max(upper, -0.3 * lower)]) * (1 + 1 / max(stretches, 1)))
 
 
 def interval_offsets(intervals: Intervals, signs: np.ndarray) -> np.ndarray:

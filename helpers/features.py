@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .holidays import find_unusual_days, holiday_hints
 from .panel import bounds_of, fill_from_past, series_of, times_of
 from .plan import Plan
 from .scaling import Scaling, find_categories, fit_scaling, one_hot, scale
@@ -21,6 +22,8 @@ class Encoding(NamedTuple):
     logs: dict[str, float]  # skewed columns, and the size above which each is read as a log
     cycles: list[str]
     scaling: Scaling  # of the target and the numeric inputs, for the series that could be scaled
+    limits: dict[str, list[float]]  # the range that each scaled input is clipped to
+    unusual_days: dict[str, float]
 
 
 class Rows(NamedTuple):
@@ -35,6 +38,8 @@ class Rows(NamedTuple):
     last: np.ndarray
     centre: np.ndarray  # real value = centre + spread * scaled value
     spread: np.ndarray
+    least_unit: np.ndarray  # the smallest swing that a window is measured in
+    level: np.ndarray  # the filled target, clipped to its limits
     scaled: np.ndarray  # False in series too short or too constant to scale
     never_negative: np.ndarray  # True until the series' first negative reading
 
@@ -45,7 +50,17 @@ def fit_encoding(train: pd.DataFrame, target: str) -> Encoding:
     logs = (skewed.where(skewed > 0).median() / 4).to_dict()
     categories = find_categories(train)
     scaling = _measure(train, target, categories, logs)
-    return Encoding(categories, logs, find_cycles(times_of(train)), scaling)
+    encoding = Encoding(categories, logs, find_cycles(times_of(train)), scaling, {}, {})
+    scaled = _scale(_with_target(train, target, categories, logs), scaling)
+    return remember_days(encoding._replace(limits=_find_limits(scaled)), train, target)
+
+
+def remember_days(encoding: Encoding, seen: pd.DataFrame, target: str) -> Encoding:
+    """Note the unusual days among the rows `seen`, if the grid is fine enough to have days."""
+    if not {"week", "year"} <= set(encoding.cycles) or __import__("os").environ.get("NOHOL"):
+        return encoding
+    scaled = _scale(seen[target].to_frame("target"), encoding.scaling)["target"].to_numpy(float)
+    return encoding._replace(unusual_days=find_unusual_days(scaled, times_of(seen)))
 
 
 def add_series(encoding: Encoding, seen: pd.DataFrame, target: str) -> Encoding:
@@ -68,8 +83,9 @@ def encode(table: pd.DataFrame, target: str, plan: Plan, encoding: Encoding) -> 
         numeric = _numeric_inputs(filled[columns], encoding.categories, encoding.logs, first)
         text = [name for name in columns if name in encoding.categories]
         flags = one_hot(filled[text], encoding.categories).to_numpy(np.float32)
-        scaled = np.nan_to_num(scale(numeric, scaling).to_numpy()).clip(-LIMIT, LIMIT)
-        return np.hstack([scaled, flags])
+        low, high = np.reshape([encoding.limits[name] for name in numeric], (-1, 2)).T
+        scaled = np.nan_to_num(scale(numeric, scaling).to_numpy()).clip(low, high)
+        return np.hstack([scaled, flags], dtype=np.float32)
 
     ahead = inputs_from(plan.known_future)
     past = np.hstack([inputs_from([c for c in table if c not in plan.known_future]), ahead])
@@ -79,11 +95,14 @@ def encode(table: pd.DataFrame, target: str, plan: Plan, encoding: Encoding) -> 
     scaled = ~np.isnan(centre)
     centre = np.nan_to_num(centre)
     spread = scaling.spread["target"].fillna(1.0).to_numpy()[numbers]
+    step = (scaling.spread['target change'] / scaling.spread['target']).fillna(1.0).to_numpy()
+    scaled_filled = (filled[target].to_numpy(float) - centre) / spread
+    times = times_of(table)
     return Rows(
         (table[target].to_numpy(float) - centre) / spread,
-        (filled[target].to_numpy(float) - centre) / spread,
-        totals, ahead, calendar(times_of(table), encoding.cycles),
-        first, last, centre, spread, scaled,
+        scaled_filled,
+        totals, ahead, np.hstack([calendar(times, encoding.cycles), holiday_hints(times, encoding.unusual_days)]),
+        first, last, centre, spread, float(__import__("os").environ.get("LU", 0.06)) * step.clip(1e-4, 2)[numbers], scaled_filled.clip(*encoding.limits['target']), scaled,
         ~(table[target] < 0).groupby(numbers).cummax().to_numpy(),
     )  # fmt: skip
 
@@ -101,11 +120,33 @@ def _numeric_inputs(
     return pd.DataFrame(columns, index=table.index, dtype=float)
 
 
+def _with_target(
+    table: pd.DataFrame, target: str, categories: dict[str, list[str]], logs: dict[str, float]
+) -> pd.DataFrame:
+    numeric = _numeric_inputs(table, categories, logs, bounds_of(table)[0])
+    change = table[target].groupby(series_of(table)[0]).diff()
+    return numeric.assign(**{"target": table[target], "target change": change})
+
+
+def _scale(table: pd.DataFrame, scaling: Scaling) -> pd.DataFrame:
+    """`scale`, with NaN for the series that have no scaling."""
+    return scale(table, Scaling(*(part.reindex(series_of(table)[1]) for part in scaling)))
+
+
+def _find_limits(scaled: pd.DataFrame) -> dict[str, list[float]]:
+    """Each input's training range. A column that mostly trends is shut off, and only its change
+    is read: its level would tell the date, and the future's dates were never trained on."""
+    first, last = bounds_of(scaled)
+    progress = ((np.arange(len(scaled)) - first) / (last - first).clip(1) - 0.5) * 12**0.5
+    trend = (scaled.mul(progress, axis=0).groupby(first).mean() ** 2).mean()
+    limits = scaled.agg(["min", "max"]).fillna(0.0).clip(-LIMIT, LIMIT) * (trend < 0.4)
+    return limits.to_dict("list")
+
+
 def _measure(
     table: pd.DataFrame, target: str, categories: dict[str, list[str]], logs: dict[str, float]
 ) -> Scaling:
-    numeric = _numeric_inputs(table, categories, logs, bounds_of(table)[0])
-    scaling = fit_scaling(numeric.assign(target=table[target]))
+    scaling = fit_scaling(_with_target(table, target, categories, logs))
     readings = table[target].groupby(series_of(table)[0]).agg(["count", "min", "max"])
     usable = (readings["count"] >= FEWEST_READINGS) & (readings["min"] < readings["max"])
     return Scaling(*(part[usable.to_numpy()] for part in scaling))

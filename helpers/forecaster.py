@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .batches import X, Batch, cut_batch, cut_batches, mean_observed, same_phase, target_at
+from .batches import X, Batch, cut_batch, cut_batches, error_of, mean_observed, same_phase, target_at
 from .blend import MODELS, Intervals, choose_weights, fit_intervals, interval_offsets
 from .errors import require
-from .features import Encoding, Rows, add_series, encode, fit_encoding
+from .features import Encoding, Rows, add_series, encode, fit_encoding, remember_days
 from .linear import PENALTIES, fit_ridges, predict_ridge
 from .panel import fill_from_past, series_of, times_of
 from .plan import Plan
 from .splits import Date, as_time
 
 if TYPE_CHECKING:
-    from .network import Member
+    from .ensemble import Ensemble
 
 
 class Learned(NamedTuple):
@@ -27,7 +27,7 @@ class Learned(NamedTuple):
 
     encoding: Encoding
     never_negative: bool
-    members: list["Member"]  # empty if there was nothing to learn from
+    lstms: "Ensemble | None"  # None if there was nothing to learn from
     useful_steps: int
     penalty: float
     coefficients: np.ndarray
@@ -145,22 +145,23 @@ def _train_and_choose(table: pd.DataFrame, target: str, plan: Plan) -> Learned:
     check = _at_most(check[~is_train[check + 1]], min(6000, 150_000 // plan.horizon), plan)
     nothing = np.zeros(0)
     learned = Learned(
-        encoding, True, [], 0, PENALTIES[0], nothing, np.eye(4)[3], np.ones(5),
-        Intervals(np.eye(5)[2], np.sqrt(np.arange(1, plan.horizon + 1)), np.array([-1.6, 1.6])), [],
+        encoding, True, None, 0, PENALTIES[0], nothing, np.eye(4)[3], np.ones(5),
+        Intervals(np.eye(6)[2], np.sqrt(np.arange(1, plan.horizon + 1)), np.array([-1.6, 1.6])), [],
     )
     if not len(train) or not len(check):
         return learned
-    from . import network  # TensorFlow starts here
+    from . import ensemble  # TensorFlow starts here
 
-    sample = cut_batch(rows, _at_most(check, min(2000, 30_000 // plan.horizon), plan), plan)
+    sample = cut_batch(rows, _at_most(check, min(3000, 30_000 // plan.horizon), plan), plan)
     ridges = fit_ridges(cut_batches(train_rows, _at_most(train, X("LN", 20000), plan), plan), PENALTIES)
-    errors = [np.nanmean(((predict_ridge(ridge, sample) - sample.change) * sample.unit.clip(max=3)) ** 2) for ridge in ridges]
-    members = network.new_members(cut_batch(train_rows, _at_most(train, 1000, plan), plan), plan.seed)
-    steps = max(10, round(plan.effort * np.clip(X("EP", 12.0) * len(train) / network.BATCH, X("MINS", 300), X("MAXS", 1200))))
-    members, useful = network.train_members(members, train_rows, train, plan, steps=steps, peak_rate=X("LR", 0.006), check=sample)
+    errors = [error_of(predict_ridge(ridge, sample), sample) for ridge in ridges]
+    lstms = ensemble.new_ensemble(cut_batch(train_rows, _at_most(train, min(8000, 200_000 // plan.horizon), plan), plan))
+    steps = min(_budget(plan), max(X("MINS", 200), round(X("EP", 20.0) * len(train) / ensemble.BATCH)))
+    starts = [(ensemble.fresh_weights(lstms, plan.seed, i), steps, X("LR", 0.012)) for i in range(X("M", 2))]
+    lstms, useful = ensemble.train(lstms, starts, train_rows, train, plan, check=sample)
     best = int(np.argmin(errors))
     if X("V", 0): print("    ridge", np.sqrt(errors).round(4))
-    learned = learned._replace(members=members, useful_steps=useful, penalty=PENALTIES[best], coefficients=ridges[best])
+    learned = learned._replace(lstms=lstms, useful_steps=useful, penalty=PENALTIES[best], coefficients=ridges[best])
 
     forecasts = _each_model(learned, rows, check, plan)
     actual = target_at(rows, check, np.arange(1, plan.horizon + 1))
@@ -176,28 +177,35 @@ def _train_and_choose(table: pd.DataFrame, target: str, plan: Plan) -> Learned:
     return learned._replace(
         weights=weights,
         validation=(scores + 1e-12) / (scores[3] + 1e-12),
-        intervals=fit_intervals(actual - blend, _signs(rows, check, plan, blend), plan.coverage),
+        intervals=fit_intervals(actual - blend, _signs(rows, check, plan, blend), plan.coverage, times.nunique() / plan.horizon),
     )
 
 
 def _catch_up(learned: Learned, table: pd.DataFrame, target: str, plan: Plan, share: float) -> Learned:
-    encoding = add_series(learned.encoding, table, target)
+    encoding = remember_days(add_series(learned.encoding, table, target), table, target)
     short = series_of(table)[1].difference(encoding.scaling.centre.index).tolist()
     learned = learned._replace(encoding=encoding, short_series=short, never_negative=learned.never_negative and not (table[target] < 0).any())
-    if not learned.members:
+    if not learned.lstms:
         return learned
-    from . import network
+    from . import ensemble
 
     rows = encode(table, target, plan, encoding)
     origins = _origins(rows, plan)
     times = times_of(table)[origins]
     newest = origins[times >= times.sort_values()[len(times) * 3 // 4]]
-    members, _ = network.train_members(
-        learned.members, rows, np.concatenate([origins, *[newest] * X("NEW", 1)]), plan,
-        steps=max(2, round(share * learned.useful_steps)), peak_rate=X("LR2", 0.003),
-    )
+    steps = max(2, round(share * learned.useful_steps))
+    starts = [(member, steps, X("LR2", 0.006)) for member in learned.lstms.members]
+    if share > 0.2:
+        steps = round(X("FR", 1.3) * learned.useful_steps)
+        count = min(X("MF", 4), X("M", 2) * (_budget(plan) * 2 // 3 // steps))
+        starts += [(ensemble.fresh_weights(learned.lstms, plan.seed, len(starts) + i), steps, X("LR", 0.012)) for i in range(count)]
+    lstms, _ = ensemble.train(learned.lstms, starts, rows, np.concatenate([origins, *[newest] * X("NEW", 1)]), plan)
     ridges = fit_ridges(cut_batches(rows, _at_most(origins, X("LN", 20000), plan), plan), [learned.penalty])
-    return learned._replace(members=members, coefficients=ridges[0])
+    return learned._replace(lstms=lstms, coefficients=ridges[0])
+
+
+def _budget(plan: Plan) -> int:
+    return max(10, round(plan.effort * X("MAXS", 1200)))
 
 
 def _origins(rows: Rows, plan: Plan) -> np.ndarray:
@@ -230,11 +238,11 @@ def _each_model(learned: Learned, rows: Rows, origins: np.ndarray, plan: Plan) -
     fallback = mean_observed(target_at(rows, origins, -np.arange(plan.season)), last[:, 0])
     modelled = np.tile(fallback[:, None, None], (1, plan.horizon, 2))
     usable = rows.scaled[origins]
-    if learned.members and usable.any():
-        from .network import predict_change
+    if learned.lstms and usable.any():
+        from .ensemble import predict_change
 
         changes = [
-            np.dstack([predict_change(learned.members, batch), predict_ridge(learned.coefficients, batch)]) * batch.unit[..., None]
+            np.dstack([predict_change(learned.lstms, batch), predict_ridge(learned.coefficients, batch)]) * batch.unit[..., None]
             for batch in cut_batches(rows, origins[usable], plan)
         ]
         modelled[usable] = last[usable, None] + np.concatenate(changes)
@@ -246,7 +254,7 @@ def _each_model(learned: Learned, rows: Rows, origins: np.ndarray, plan: Plan) -
 
 def _signs(rows: Rows, origins: np.ndarray, plan: Plan, forecast: np.ndarray) -> np.ndarray:
     """Signs that an error will be large, [samples, horizon, signs]."""
-    window = target_at(rows, origins, -np.arange(min(plan.lookback, 200)))
+    window = target_at(rows, origins, -np.arange(min(plan.lookback, max(200, 3 * plan.season))))
     swings = np.abs(np.diff(window, axis=1))
     last = rows.filled[origins, None]
     lowest = np.fmin(np.fmin.reduce(window, axis=1, keepdims=True), last)
@@ -256,5 +264,6 @@ def _signs(rows: Rows, origins: np.ndarray, plan: Plan, forecast: np.ndarray) ->
         mean_observed(swings)[:, None],
         (forecast - lowest).clip(0),
         np.abs(forecast - last),
+        mean_observed(np.abs(window[:, plan.season :] - window[:, : -plan.season])[:, : max(12, 2 * plan.season)])[:, None],
     ]
     return np.dstack(np.broadcast_arrays(*signs))

@@ -6,7 +6,7 @@ import numpy as np
 
 from .batches import X, Batch
 
-PENALTIES = (0.3, 3.0, 30.0, 300.0, 3000.0)
+PENALTIES = (3.0, 15.0, 80.0, 400.0, 2000.0, 10000.0)
 
 
 def fit_ridges(batches: Iterable[Batch], penalties: Sequence[float]) -> np.ndarray:
@@ -18,9 +18,9 @@ def fit_ridges(batches: Iterable[Batch], penalties: Sequence[float]) -> np.ndarr
     gram, moment = 0.0, 0.0
     for batch in batches:
         shared, own = _inputs(batch)
-        weight = batch.unit.clip(max=3) ** 0.5
+        weight = batch.weight ** 0.5
         seen = ~np.isnan(batch.change)
-        shared, change = shared * weight, np.nan_to_num(batch.change) * weight
+        shared, change = shared * weight, np.nan_to_num(batch.change).clip(-12, 12) * weight
         own = (own * (seen * weight)[..., None]).transpose(1, 2, 0)  # [horizon, features, samples]
         every_row = shared.T @ shared
         common = np.array([every_row - (gap := shared[~step]).T @ gap for step in seen.T])
@@ -34,6 +34,17 @@ def fit_ridges(batches: Iterable[Batch], penalties: Sequence[float]) -> np.ndarr
     return np.array(
         [np.linalg.solve(gram + p * strictness, moment[..., None])[..., 0] for p in penalties]
     )
+
+
+def fit_guides(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    """The LSTM's starting point: each guide's share, [horizon, guides], and the errors' size."""
+    seen = ~np.isnan(batch.change)
+    weight = (batch.weight**0.5 * seen).T[..., None].astype(float)
+    guides = batch.guides.transpose(1, 0, 2) * weight
+    change = np.nan_to_num(batch.change).clip(-12, 12).T[..., None] * weight
+    shares = np.linalg.solve(guides.mT @ guides + X("SP", 3.0) * np.eye(guides.shape[2]), guides.mT @ change)
+    squares = ((guides @ shares - change) ** 2).sum(axis=(1, 2))
+    return shares[..., 0], np.sqrt((squares + 1) / ((weight**2).sum(axis=(1, 2)) + 1))
 
 
 def predict_ridge(coefficients: np.ndarray, batch: Batch) -> np.ndarray:

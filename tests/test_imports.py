@@ -22,6 +22,7 @@ ORDER = [
     *["training", "network", "linear", "blend", "forecaster"],
     *["plots", "diagrams"],
     *["fingerprints", "cluster", "trials"],
+    "checks",
     "copy_course",
 ]
 # Importing any other module must not cost TensorFlow's start-up.

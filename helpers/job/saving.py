@@ -28,13 +28,8 @@ def save_model(model: Forecaster, folder: str | Path, extra: dict[str, Any]) -> 
     folder.mkdir(parents=True, exist_ok=True)
     learned = {}
     for target, one in model.learned.items():
-        names = []
-        for member in one.members:
-            member.network.set_weights(member.weights)
-            member.network.save(draft := folder / "network.keras")
-            # Named by content, so that a new model never overwrites a file that the old one needs.
-            names.append(draft.replace(folder / _name_for(draft)).name)
-        learned[target] = one._replace(members=names)  # type: ignore[arg-type]
+        names = _save_networks(one.lstms, folder) if one.lstms else []
+        learned[target] = one._replace(lstms=names)  # type: ignore[arg-type]
     content = {"format_version": FORMAT_VERSION, **_plain(model._replace(learned=learned))}
     text = json.dumps(content | {"extra": extra}, ensure_ascii=False)
     (folder / "model.json").write_text(text, encoding="utf-8")
@@ -48,11 +43,12 @@ def check_model(folder: str | Path) -> dict[str, Any]:
 def load_model(folder: str | Path) -> tuple[Forecaster, dict[str, Any]]:
     """The saved model and its `extra`."""
     model, extra = _read(Path(folder))
-    for one in model.learned.values():
-        if one.members:
-            from ..network import load_member
+    for target, one in model.learned.items():
+        if one.lstms:
+            from ..ensemble import load_ensemble
 
-            one.members[:] = [load_member(Path(folder) / str(name)) for name in one.members]
+            paths = [Path(folder) / str(name) for name in one.lstms]
+            model.learned[target] = one._replace(lstms=load_ensemble(paths))
     return model, extra
 
 
@@ -84,7 +80,7 @@ def _read(folder: Path) -> tuple[Forecaster, dict[str, Any]]:
 
 
 def _learned(folder: Path, stored: dict[str, Any]) -> Learned:
-    for name in stored["members"]:
+    for name in stored["lstms"]:
         if _name_for(folder / name) != name:
             raise ValueError(f"{name} has changed since it was saved")
     parts = stored["encoding"]["scaling"]
@@ -95,6 +91,17 @@ def _learned(folder: Path, stored: dict[str, Any]) -> Learned:
         **{name: np.array(stored[name]) for name in ("coefficients", "weights", "validation")},
     }
     return Learned(**stored | restored)
+
+
+def _save_networks(lstms: Any, folder: Path) -> list[str]:
+    from ..ensemble import save_member
+
+    names, draft = [], folder / "network.keras"
+    for member in lstms.members:
+        save_member(lstms, member, draft)
+        # Named by content, so that a new model never overwrites a file that the old one needs.
+        names.append(draft.replace(folder / _name_for(draft)).name)
+    return names
 
 
 def _plain(value: Any) -> Any:
