@@ -47,7 +47,10 @@ def outline(model: Any) -> str:
     dense = [layer for layer in model.layers if type(layer).__name__ == "Dense"]
     ending = dense[-1].activation.__name__ if dense else "no Dense"
     shapes = f"input {model.input_shape}, output {model.output_shape}"
-    return f"{shapes}, {model.count_params()} weights, {ending} output layer"
+    # A recurrent layer that is given a first state has a list of inputs.
+    inputs = [getattr(layer, "input", None) for layer in model.layers if hasattr(layer, "cell")]
+    state = ", a state handed over" if any(isinstance(given, list) for given in inputs) else ""
+    return f"{shapes}, {model.count_params()} weights, {ending} output layer{state}"
 
 
 def as_numbers(result: Any) -> np.ndarray | None:

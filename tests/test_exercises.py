@@ -56,9 +56,6 @@ def slow_with_keras(lesson):
 
 
 each_lesson = pytest.mark.parametrize("lesson", LESSONS)
-each_lesson_run = pytest.mark.parametrize(
-    "lesson", [pytest.param(lesson, marks=slow_with_keras(lesson)) for lesson in LESSONS]
-)
 
 
 def message_for(exercise, result):
@@ -119,7 +116,8 @@ def test_a_solution_stores_one_clean_run(lesson):
     assert re.findall(r"Exercise (\S+) is right", text_shown_by(path)) == exercises_in(lesson)
 
 
-@each_lesson_run
+# Only nbval runs the solutions that need Keras: training them twice would be slow.
+@pytest.mark.parametrize("lesson", [lesson for lesson in LESSONS if not slow_with_keras(lesson)])
 def test_every_solution_passes(lesson, capsys):
     namespace = {}
     for source in sources_in("solutions", lesson).values():
@@ -127,7 +125,7 @@ def test_every_solution_passes(lesson, capsys):
     assert re.findall(r"Exercise (\S+) is right", capsys.readouterr().out) == exercises_in(lesson)
 
 
-@each_lesson_run
+@pytest.mark.parametrize("lesson", [pytest.param(n, marks=slow_with_keras(n)) for n in LESSONS])
 def test_unsolved_every_check_asks_for_an_answer_and_nothing_else_fails(lesson):
     namespace, messages = {}, []
     for source in sources_in("exercises", lesson).values():
