@@ -194,7 +194,9 @@ def test_no_hint_gives_the_solution_away(exercise):
     assert all(m["hint"] in hint for m, hint in zip(mistakes, hints, strict=True))
     text = "\n".join([*hints, message_for(exercise, "no idea")]).replace(exercise, "")
     source = sources_in("solutions", lesson_of(exercise))[f"answer-{exercise[3:]}"]
-    lines = [line.strip().removeprefix("return ") for line in SOLUTION.search(source)[1].split("\n")]
+    lines = [
+        line.strip().removeprefix("return ") for line in SOLUTION.search(source)[1].split("\n")
+    ]
     assert [line for line in lines if len(line) > 10 and line in text] == []
     assert answer["why"] not in text
     right = str(answer["right"])
