@@ -32,7 +32,7 @@ def forecast_with_trees(table: pd.DataFrame, plan: Plan, origins: np.ndarray) ->
         + [by_series.rolling(span, min_periods=1).mean() for span in spans]
         + [by_series.rolling(spans[-1], min_periods=2).std(), others]
     )
-    calendar = [times.hour + times.minute / 60, times.dayofweek, times.dayofyear]
+    calendar = [times.hour + times.minute / 60, times.day_of_week, times.day_of_year]
     at_target = np.column_stack([*calendar, others[plan.known_future]])
     values = filled.to_numpy()
 

@@ -11,30 +11,24 @@ import numpy as np
 
 from .features import LIMIT, Rows
 from .plan import Plan
-import os
-X = lambda k, d: type(d)(os.environ.get(k, d))
 
-PAST_STEPS = X("PS", 12)
+PAST_STEPS = 12
+REACH = 48  # rows that the encoder reads at least; older ones come in through the guides
 CELLS_AT_ONCE = 2_000_000
 
 
 class Batch(NamedTuple):
     past: np.ndarray  # [samples, past steps, features]: single rows last, ever longer means before
     context: np.ndarray  # [samples, features]: the window as a whole
-    ahead: np.ndarray  # [samples, horizon, features]: the calendar and the known future
+    ahead: np.ndarray  # [samples, horizon, features]: the calendar, the known future, the step
     guides: np.ndarray  # [samples, horizon, guides]: simple forecasts of the change
     change: np.ndarray  # [samples, horizon]: what happened; NaN if not observed
-    relative: np.ndarray
     unit: np.ndarray  # [samples, 1]: scaled forecast = last reading + unit * change
+    weight: np.ndarray  # [samples, 1]: volatile windows count for more, as they do in the score
 
     @property
     def inputs(self) -> list[np.ndarray]:
         return [self.past, self.context, self.ahead, self.guides]
-
-    @property
-    def weight(self) -> np.ndarray:
-        """Volatile windows count for more, as they do in the score, but never for everything."""
-        return self.relative ** X("UP", 1.0)
 
 
 def error_of(change: np.ndarray, batch: Batch) -> float:
@@ -54,35 +48,25 @@ def cut_batch(rows: Rows, origins: np.ndarray, plan: Plan) -> Batch:
     # Newest first. What lies before a series' first row counts as a gap.
     window = (target_at(rows, origins, -np.arange(plan.lookback)) - last).astype(np.float32)
     mean = mean_observed(window)[:, None]
-    unit = np.sqrt(mean_observed((window - mean) ** 2)[:, None] + rows.least_unit[origins, None] ** 2).astype(np.float32)
-    if X('CU', 0.0): unit = unit ** (1 - X('CU', 0.0))
+    variance = mean_observed((window - mean) ** 2)[:, None] + rows.least_unit[origins, None] ** 2
+    unit = np.sqrt(variance).astype(np.float32)
     window /= unit
     level = rows.level[origins, None]
+    weight = unit.clip(0.1, 3)
+    size = np.log(weight) * (level != 0)  # shut off with the level, if that trends
 
     guides, summaries = _guides(window, (-level / unit).clip(-LIMIT, LIMIT), plan)
     steps = np.arange(1, plan.horizon + 1)
     future = np.minimum(origins[:, None] + steps, rows.last[origins, None])
-    ahead = [rows.calendar[future], rows.ahead[future]]
-    start = np.maximum(origins + 1 - max(plan.lookback - 1, 1), rows.first[origins])
-    usual = ((rows.past_totals[origins + 1] - rows.past_totals[start]) / (origins + 1 - start)[:, None]).astype(np.float32)
-    k = rows.ahead.shape[1]
-    if k and X('KL', 0) == 2: ahead[1] = ahead[1] - usual[:, None, -k:]
-    if k and X('KL', 0) == 3: ahead.append(ahead[1] - usual[:, None, -k:])
-    if k and X('KL', 0) == 4: ahead.append(ahead[1] - rows.ahead[origins, None])
-    if X('KL', 0) == 1 and plan.known_future and plan.season <= plan.lookback:
-        # What the known columns were a season ago explains the target's value then.
-        then = origins[:, None] + same_phase(plan.horizon, plan.season)
-        ahead.append(rows.ahead[np.maximum(then, rows.first[origins, None])])
-    past = _past(rows, origins, window[:, : max(X("REACH", 48), 2 * plan.horizon)])
-    if X('AN', 0): past[..., 2:] -= usual[:, None]
+    progress = np.broadcast_to(np.float32(steps / plan.horizon), future.shape)
     return Batch(
-        past=past,
-        context=np.hstack([level, np.log(unit.clip(0.1, 3)) * (level != 0), summaries], dtype=np.float32),
-        ahead=np.concatenate(ahead, axis=2),
+        past=_past(rows, origins, window[:, : max(REACH, 2 * plan.horizon)]),
+        context=np.hstack([level, size, summaries], dtype=np.float32),
+        ahead=np.dstack([rows.ahead[future], progress]),
         guides=guides,
         change=((target_at(rows, origins, steps) - last) / unit).astype(np.float32),
-        relative=unit.clip(X("RL", 0.1), 3),
         unit=unit,
+        weight=weight,
     )
 
 
@@ -94,11 +78,6 @@ def target_at(rows: Rows, origins: np.ndarray, offsets: np.ndarray) -> np.ndarra
     return values
 
 
-def same_phase(horizon: int, season: int) -> np.ndarray:
-    """For each step, the offset from the origin of the newest row a whole number of seasons back."""
-    return np.arange(horizon) % season - season + 1
-
-
 def mean_observed(values: np.ndarray, otherwise: np.ndarray | float = 0.0) -> np.ndarray:
     """The mean along axis 1, skipping gaps."""
     seen = ~np.isnan(values)
@@ -107,11 +86,11 @@ def mean_observed(values: np.ndarray, otherwise: np.ndarray | float = 0.0) -> np
 
 
 def _past(rows: Rows, origins: np.ndarray, window: np.ndarray) -> np.ndarray:
-    """A few steps for the whole window, so that a long look-back costs the LSTM nothing more."""
+    """A few steps for the whole window: the newest rows one by one, then ever longer means."""
     lookback = window.shape[1]
     steps = min(PAST_STEPS, lookback)
-    edges = np.arange(steps + 1) + (lookback - steps) * np.linspace(0, 1, steps + 1) ** X("POW", 4.5)
-    edges = edges.astype(int)
+    widening = (lookback - steps) * np.linspace(0, 1, steps + 1) ** 4.5
+    edges = (np.arange(steps + 1) + widening).astype(int)
     seen = ~np.isnan(window)
     count = np.add.reduceat(seen, edges[:-1], axis=1, dtype=np.float32)
     target = np.add.reduceat(np.where(seen, window, 0), edges[:-1], axis=1) / count.clip(1)

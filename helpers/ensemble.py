@@ -7,6 +7,7 @@ start. With `model.fit`, compiling for each of those would take longer than the 
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,13 +15,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from .batches import X, Batch, cut_batch, error_of
+from .batches import Batch, cut_batch, error_of
 from .features import Rows
 from .network import build_network
 from .plan import Plan
 from .training import observed_errors
 
-BATCH = X("B", 128)
+BATCH = 128
+WEIGHT_DECAY = 0.5
 CHECKS = (0.04, 0.07, 0.11, 0.16, 0.23, 0.32, 0.43, 0.56, 0.7, 0.85, 1.0)  # shares of the steps
 
 
@@ -32,7 +34,7 @@ class Ensemble(NamedTuple):
 
 
 def new_ensemble(sample: Batch) -> Ensemble:
-    """No members yet. Each step's output is sized by how far the target moves by then."""
+    """A network that suits the sample, with no members yet."""
     return _ensemble_of(build_network(sample), [])
 
 
@@ -61,19 +63,16 @@ def train(
         state = tf.constant(np.stack([weights, weights, 0 * weights, 0 * weights]))
         checks = {round(share * steps) for share in CHECKS}
         best, best_error, best_steps = weights, np.inf, steps
-        trace = []
-        for done, batch in zip(range(1, steps + 1), _random_batches(rows, origins, plan, random)):
-            rate = peak_rate * min(1, done / 20) * (1 - X("DEC", 0.7) * done / steps)
+        for done, batch in enumerate(islice(_batches(rows, origins, plan, random), steps), 1):
+            rate = peak_rate * min(1, done / 20) * (1 - 0.7 * done / steps)
             noise_seed = random.integers(2**31, size=2)
             state = ensemble.step(state, batch, np.float32([done, rate]), noise_seed)
             if check is not None and done in checks:
                 error = error_of(ensemble.run(state[1], check.inputs).numpy(), check)
-                trace.append(round(float(error) ** .5, 4))
-                if error < best_error * X("TOL", 1.004):  # a near-tie goes to the longer training
+                if error < best_error * 1.004:  # a near-tie goes to the longer training
                     best, best_error, best_steps = state[1].numpy(), min(error, best_error), done
                 elif done >= 2 * best_steps + 0.05 * steps:
                     break
-        if X("V", 0) and trace: print("   ", steps, *trace)
         return (state[1].numpy() if check is None else best), best_steps
 
     # XLA runs a network this small on one core, so members train side by side.
@@ -107,7 +106,7 @@ def load_ensemble(paths: list[Path]) -> Ensemble:
 def _ensemble_of(network: keras.Model, members: list[np.ndarray]) -> Ensemble:
     step_sizes = np.float32(network.get_layer("sizes").scale)
     seeds = network.non_trainable_variables  # the state of the layers that draw random numbers
-    bend = X("HD", 2.0) * step_sizes
+    bend = 2 * step_sizes
 
     @tf.function(jit_compile=True, autograph=False)
     def step(state: Any, batch: Batch, schedule: Any, noise_seed: Any) -> Any:
@@ -126,9 +125,9 @@ def _ensemble_of(network: keras.Model, members: list[np.ndarray]) -> Ensemble:
         momentum += 0.1 * (gradient - momentum)
         square += 0.01 * (gradient**2 - square)
         direction = momentum / (1 - 0.9**done) / (tf.sqrt(square / (1 - 0.99**done)) + 1e-8)
-        weights -= rate * (direction + X("WD", 0.5) * weights)
+        weights -= rate * (direction + WEIGHT_DECAY * weights)
         # The mean over the last sixth or so of the steps forecasts better than the last step.
-        average += tf.minimum(1.0, X("EMA", 6.0) / done) * (weights - average)
+        average += tf.minimum(1.0, 6 / done) * (weights - average)
         return tf.stack([weights, average, momentum, square])
 
     shapes = [tf.TensorSpec([None]), [tf.TensorSpec(part.shape) for part in network.inputs]]
@@ -151,7 +150,7 @@ def _unflatten(network: keras.Model, weights: Any) -> list[Any]:
     return [tf.reshape(part, shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
-def _random_batches(
+def _batches(
     rows: Rows, origins: np.ndarray, plan: Plan, random: np.random.Generator
 ) -> Iterator[Batch]:
     """Shuffled passes over the origins, cut eight batches at a time to spread NumPy's overhead."""

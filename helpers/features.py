@@ -32,8 +32,7 @@ class Rows(NamedTuple):
     target: np.ndarray  # scaled, NaN in gaps
     filled: np.ndarray  # the same, filled from the past
     past_totals: np.ndarray  # running totals of the inputs, so any stretch's mean is a subtraction
-    ahead: np.ndarray  # the known future
-    calendar: np.ndarray
+    ahead: np.ndarray  # the calendar and the known future
     first: np.ndarray  # the first row of this row's series
     last: np.ndarray
     centre: np.ndarray  # real value = centre + spread * scaled value
@@ -57,7 +56,7 @@ def fit_encoding(train: pd.DataFrame, target: str) -> Encoding:
 
 def remember_days(encoding: Encoding, seen: pd.DataFrame, target: str) -> Encoding:
     """Note the unusual days among the rows `seen`, if the grid is fine enough to have days."""
-    if not {"week", "year"} <= set(encoding.cycles) or __import__("os").environ.get("NOHOL"):
+    if not {"week", "year"} <= set(encoding.cycles):
         return encoding
     scaled = _scale(seen[target].to_frame("target"), encoding.scaling)["target"].to_numpy(float)
     return encoding._replace(unusual_days=find_unusual_days(scaled, times_of(seen)))
@@ -70,7 +69,9 @@ def add_series(encoding: Encoding, seen: pd.DataFrame, target: str) -> Encoding:
     if new.empty:
         return encoding
     more = _measure(new, target, encoding.categories, encoding.logs)
-    return encoding._replace(scaling=Scaling(*map(pd.concat, zip(encoding.scaling, more))))
+    return encoding._replace(
+        scaling=Scaling(*map(pd.concat, zip(encoding.scaling, more, strict=True)))
+    )
 
 
 def encode(table: pd.DataFrame, target: str, plan: Plan, encoding: Encoding) -> Rows:
@@ -95,16 +96,24 @@ def encode(table: pd.DataFrame, target: str, plan: Plan, encoding: Encoding) -> 
     scaled = ~np.isnan(centre)
     centre = np.nan_to_num(centre)
     spread = scaling.spread["target"].fillna(1.0).to_numpy()[numbers]
-    step = (scaling.spread['target change'] / scaling.spread['target']).fillna(1.0).to_numpy()
+    usual_step = (scaling.spread["target change"] / scaling.spread["target"]).fillna(1.0)
     scaled_filled = (filled[target].to_numpy(float) - centre) / spread
     times = times_of(table)
+    dates = [calendar(times, encoding.cycles), holiday_hints(times, encoding.unusual_days)]
     return Rows(
-        (table[target].to_numpy(float) - centre) / spread,
-        scaled_filled,
-        totals, ahead, np.hstack([calendar(times, encoding.cycles), holiday_hints(times, encoding.unusual_days)]),
-        first, last, centre, spread, float(__import__("os").environ.get("LU", 0.06)) * step.clip(1e-4, 2)[numbers], scaled_filled.clip(*encoding.limits['target']), scaled,
-        ~(table[target] < 0).groupby(numbers).cummax().to_numpy(),
-    )  # fmt: skip
+        target=(table[target].to_numpy(float) - centre) / spread,
+        filled=scaled_filled,
+        past_totals=totals,
+        ahead=np.hstack([*dates, ahead]),
+        first=first,
+        last=last,
+        centre=centre,
+        spread=spread,
+        least_unit=0.06 * usual_step.to_numpy().clip(1e-4, 2)[numbers],
+        level=scaled_filled.clip(*encoding.limits["target"]),
+        scaled=scaled,
+        never_negative=~(table[target] < 0).groupby(numbers).cummax().to_numpy(),
+    )
 
 
 def _numeric_inputs(

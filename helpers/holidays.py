@@ -25,12 +25,13 @@ def holiday_hints(times: pd.DatetimeIndex, unusual_days: dict[str, float]) -> np
     hints = np.zeros((len(days), 3), dtype=np.float32)
     for year in days.year.unique():
         earlier, wanted = past[past.index.year < year], days.year == year
-        for rule, (then, now) in enumerate(zip(_keys(earlier.index), _keys(days[wanted]))):
+        rules = zip(_keys(earlier.index), _keys(days[wanted]), strict=True)
+        for rule, (then, now) in enumerate(rules):
             hints[wanted, rule] = earlier.groupby(then).median().reindex(now, fill_value=0.0)
     return hints[positions]
 
 
 def _keys(days: pd.DatetimeIndex) -> list[pd.Index]:
-    weekday = 100 * days.month + 10 * days.dayofweek
+    weekday = 100 * days.month + 10 * days.day_of_week
     from_end = days.days_in_month - days.day
     return [100 * days.month + days.day, weekday + (days.day - 1) // 7, weekday + from_end // 7]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from .batches import X, Batch
+from .batches import Batch
 
 PENALTIES = (3.0, 15.0, 80.0, 400.0, 2000.0, 10000.0)
 
@@ -15,10 +15,10 @@ def fit_ridges(batches: Iterable[Batch], penalties: Sequence[float]) -> np.ndarr
     Most inputs are the same for every step, so their products are computed once. That is what
     makes this many times faster than a scikit-learn Ridge for each step.
     """
-    gram, moment = 0.0, 0.0
+    gram = moment = np.zeros(1)
     for batch in batches:
         shared, own = _inputs(batch)
-        weight = batch.weight ** 0.5
+        weight = batch.weight**0.5
         seen = ~np.isnan(batch.change)
         shared, change = shared * weight, np.nan_to_num(batch.change).clip(-12, 12) * weight
         own = (own * (seen * weight)[..., None]).transpose(1, 2, 0)  # [horizon, features, samples]
@@ -30,7 +30,7 @@ def fit_ridges(batches: Iterable[Batch], penalties: Sequence[float]) -> np.ndarr
         moment = moment + np.hstack([change.T @ shared, (own @ change.T[..., None])[..., 0]])
     # A guide's coefficient is the likeliest to matter, so it is held back least.
     guides = batch.guides.shape[2]
-    strictness = np.diag([1.0] * (moment.shape[1] - guides) + [X("GP", 0.1)] * guides)
+    strictness = np.diag([1.0] * (moment.shape[1] - guides) + [0.1] * guides)
     return np.array(
         [np.linalg.solve(gram + p * strictness, moment[..., None])[..., 0] for p in penalties]
     )
@@ -42,7 +42,7 @@ def fit_guides(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
     weight = (batch.weight**0.5 * seen).T[..., None].astype(float)
     guides = batch.guides.transpose(1, 0, 2) * weight
     change = np.nan_to_num(batch.change).clip(-12, 12).T[..., None] * weight
-    shares = np.linalg.solve(guides.mT @ guides + X("SP", 3.0) * np.eye(guides.shape[2]), guides.mT @ change)
+    shares = np.linalg.solve(guides.mT @ guides + 3 * np.eye(guides.shape[2]), guides.mT @ change)
     squares = ((guides @ shares - change) ** 2).sum(axis=(1, 2))
     return shares[..., 0], np.sqrt((squares + 1) / ((weight**2).sum(axis=(1, 2)) + 1))
 
@@ -58,5 +58,6 @@ def _inputs(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
     """The inputs that all steps share, and those of each step."""
     past, count = batch.past, len(batch.past)
     older = past[:, :-3][:, ::-3].reshape(count, -1)
-    shared = [np.ones((count, 1), np.float32), past[..., 0], past[:, -3:, 1:].reshape(count, -1), older, batch.context]
+    newest = past[:, -3:, 1:].reshape(count, -1)
+    shared = [np.ones((count, 1), np.float32), past[..., 0], newest, older, batch.context]
     return np.hstack(shared), np.concatenate([batch.ahead, batch.guides], axis=2)

@@ -160,7 +160,7 @@ def _split_dates(
     else:
         validation = start_of_last(seen[seen < test], 1 / 4, to_train)
 
-    part = (times_of(observed) >= validation).astype(int) + (times_of(observed) >= test)
+    part = (times_of(observed) >= validation) * (1 + (times_of(observed) >= test))
     numbers, _ = series_of(observed)
     for index, name in enumerate(["training", "validation", "the test"]):
         inside = part == index

@@ -19,7 +19,7 @@ def find_seasons(times: pd.DatetimeIndex) -> list[int]:
     Rows are counted, not assumed, so closed days and opening hours shorten the cycles.
     """
     times = times.unique()
-    step, days_a_week = step_of(times), times.dayofweek.nunique()
+    step, days_a_week = step_of(times), times.day_of_week.nunique()
     if step < DAY:
         rows_a_day = int(times.tz_localize(None).normalize().value_counts().mode().max())
         seasons = [rows_a_day, rows_a_day * days_a_week]
@@ -43,12 +43,14 @@ def calendar(times: pd.DatetimeIndex, cycles: list[str]) -> np.ndarray:
     columns: list[np.ndarray] = []
     turns = {
         "day": (distinct.hour + distinct.minute / 60) / 24,
-        "year": (distinct.dayofyear - 1) / 365.25,
+        "year": (distinct.day_of_year - 1) / 365.25,
     }
     for name, turn in turns.items():
         if name in cycles:
-            angles = [2 * np.pi * harmonic * turn.to_numpy() for harmonic in range(1, 1 + (3 if name == 'day' else int(__import__('os').environ.get('YH', 1))))]
+            # More waves for the year would tell the date, and let a network recall the weather.
+            harmonics = (1, 2, 3) if name == "day" else (1,)
+            angles = [2 * np.pi * harmonic * turn.to_numpy() for harmonic in harmonics]
             columns += [wave(angle) for angle in angles for wave in (np.sin, np.cos)]
     if "week" in cycles:
-        columns += [distinct.dayofweek == day for day in range(7)]
+        columns += [distinct.day_of_week == day for day in range(7)]
     return np.array(columns, dtype=np.float32).reshape(len(columns), len(distinct)).T[positions]

@@ -17,16 +17,17 @@ ORDER = [
     *["errors", "parameters"],
     *["datasets", "jena", "retail", "panel"],
     *["splits", "scaling", "windows", "samples", "classic"],
-    *["seasons", "plan", "features", "batches"],
+    *["seasons", "plan", "holidays", "features", "batches"],
     "scores",  # before the models, because the blend is chosen by its scores
-    *["training", "network", "linear", "blend", "forecaster"],
+    *["training", "linear", "network", "ensemble", "blend", "intervals"],
+    *["candidates", "learning", "forecaster"],
     *["plots", "diagrams"],
     *["fingerprints", "cluster", "trials"],
     "checks",
     "copy_course",
 ]
 # Importing any other module must not cost TensorFlow's start-up.
-NEED_TENSORFLOW = {"helpers.training", "helpers.network"}
+NEED_TENSORFLOW = {"helpers.training", "helpers.network", "helpers.ensemble"}
 
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..blend import Intervals
+from ..candidates import Learned
 from ..errors import InputError, require
 from ..features import Encoding
-from ..forecaster import Forecaster, Learned
+from ..forecaster import Forecaster
+from ..intervals import Intervals
 from ..plan import Plan
 from ..scaling import Scaling
 
