@@ -12,8 +12,8 @@ import numpy as np
 from .features import LIMIT, Rows
 from .plan import Plan
 
-PAST_STEPS = 12
-REACH = 48  # rows that the encoder reads at least; older ones come in through the guides
+PAST_STEPS = 16
+REACH = 144  # rows that the encoder reads; older ones come in through the guides
 CELLS_AT_ONCE = 2_000_000
 
 
@@ -45,15 +45,17 @@ def cut_batches(rows: Rows, origins: np.ndarray, plan: Plan) -> Iterator[Batch]:
 
 def cut_batch(rows: Rows, origins: np.ndarray, plan: Plan) -> Batch:
     last = rows.filled[origins, None]
+    lookback = plan.lookback
+    if rows.trends:  # over many seasons, the trend would drown the swings
+        lookback = min(lookback, max(48, 2 * plan.horizon, 3 * max(plan.seasons, default=0)))
     # Newest first. What lies before a series' first row counts as a gap.
-    window = (target_at(rows, origins, -np.arange(plan.lookback)) - last).astype(np.float32)
-    mean = mean_observed(window)[:, None]
-    variance = mean_observed((window - mean) ** 2)[:, None] + rows.least_unit[origins, None] ** 2
-    unit = np.sqrt(variance).astype(np.float32)
+    window = (target_at(rows, origins, -np.arange(lookback)) - last).astype(np.float32)
+    variance = mean_observed((window - mean_observed(window)[:, None]) ** 2)[:, None]
+    unit = np.sqrt(variance + rows.least_unit[origins, None] ** 2).astype(np.float32)
     window /= unit
     level = rows.level[origins, None]
     weight = unit.clip(0.1, 3)
-    size = np.log(weight) * (level != 0)  # shut off with the level, if that trends
+    size = np.log(weight) * (not rows.trends)  # swings that grow with a trend would tell the date
 
     guides, summaries = _guides(window, (-level / unit).clip(-LIMIT, LIMIT), plan)
     steps = np.arange(1, plan.horizon + 1)

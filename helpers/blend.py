@@ -27,8 +27,9 @@ def choose_weights(
         pair = forecasts @ weights, forecasts @ chosen
         _, upper = paired_interval(actual, *pair, block=block, times=times, confidence=0.9)
         after, before = (rmse(actual, forecast) for forecast in pair)
+        margin = 0.99 if chosen[naive] == 1 else 0.95  # a naive share must earn more
         # A validation too short for an interval to show anything can still show a large gain.
-        if after < (0.99 if upper < 0 else 0.85) * before:
+        if after < (margin if upper < 0 else 0.85) * before:
             chosen = weights
     return chosen
 

@@ -41,6 +41,7 @@ class Rows(NamedTuple):
     level: np.ndarray  # the filled target, clipped to its limits
     scaled: np.ndarray  # False in series too short or too constant to scale
     never_negative: np.ndarray  # True until the series' first negative reading
+    trends: bool  # one entry for the table: whether the target mostly trends
 
 
 def fit_encoding(train: pd.DataFrame, target: str) -> Encoding:
@@ -113,6 +114,7 @@ def encode(table: pd.DataFrame, target: str, plan: Plan, encoding: Encoding) -> 
         level=scaled_filled.clip(*encoding.limits["target"]),
         scaled=scaled,
         never_negative=~(table[target] < 0).groupby(numbers).cummax().to_numpy(),
+        trends=not any(encoding.limits["target"]),
     )
 
 

@@ -115,10 +115,10 @@ def _require_whole(name: str, value: object, low: int, high: int) -> None:
 
 
 def _default_lookback(seasons: list[int], horizon: int, training_rows: int) -> int:
-    lookback = max(24, 2 * horizon)
-    if seasons:
-        lookback = max(lookback, min(8 * seasons[0], max(48, 2 * seasons[0])))
-    if len(seasons) == 2:
+    lookback = max(48, 2 * horizon, 2 * sum(seasons[:1]))
+    if len(seasons) < 2:
+        lookback = max(lookback, min(144, training_rows // 2))  # for cycles that no calendar shows
+    else:
         short, long = seasons
         if long > 7 * short:  # days: reach the same weeks of last year, if it can be learned from
             lookback = max(lookback, long + 4 * short if training_rows > 1.5 * long else 8 * short)
