@@ -36,6 +36,10 @@ lab: setup ## open the course in JupyterLab
 forecast: setup ## forecast the bundled data, or DATA=sales.csv TARGET=units HORIZON=14 ...
 	@$(PY) tools/run_notebooks.py forecast $(PAIRS)
 
+# Two test processes fill two cores; idle NumPy threads would only spin beside them.
+check test: export OMP_NUM_THREADS := 1
+check test: export OPENBLAS_NUM_THREADS := 1
+
 lint: setup ## check style and types
 	$(PY) -m ruff check
 	$(PY) -m ruff format --check

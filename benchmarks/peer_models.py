@@ -34,7 +34,6 @@ def neuralforecast(task: Task, model: str, loss: str, **settings: Any) -> np.nda
         hist_exog_list=task.past,
         futr_exog_list=task.future,
         loss=getattr(losses.pytorch, loss)(),
-        early_stop_patience_steps=3,
         random_seed=task.seed,
         enable_progress_bar=False,
         logger=False,
@@ -149,14 +148,26 @@ def main(
     raw = pd.read_parquet(data)
     table = pd.get_dummies(raw.ffill(), dtype=float)
     for name, turn in {"day": raw.index.hour / 24, "year": raw.index.day_of_year / 365.25}.items():
-        table[f"{name} sin"], table[f"{name} cos"] = np.sin(2 * np.pi * turn), np.cos(2 * np.pi * turn)
+        table[f"{name} sin"], table[f"{name} cos"] = (
+            np.sin(2 * np.pi * turn),
+            np.cos(2 * np.pi * turn),
+        )
     centre, spread = table.iloc[: task["validation"]].agg(["mean", "std"]).to_numpy()
     table = ((table - centre) / spread).fillna(0.0).asfreq("h")
-    future = [name for name in table if name.endswith(("sin", "cos")) or name.startswith(tuple(known))]
+    future = [
+        name for name in table if name.endswith(("sin", "cos")) or name.startswith(tuple(known))
+    ]
     past = [name for name in table if name not in [TARGET, *future]]
     task["origins"] = np.load(task["origins"])
-    run = {"neuralforecast": neuralforecast, "darts": darts, "lightgbm": lightgbm, "chronos": chronos}
-    scaled = run[function](Task(table, raw[TARGET].notna().to_numpy(), past, future, **task), **settings)  # type: ignore[operator]
+    run = {
+        "neuralforecast": neuralforecast,
+        "darts": darts,
+        "lightgbm": lightgbm,
+        "chronos": chronos,
+    }
+    scaled = run[function](
+        Task(table, raw[TARGET].notna().to_numpy(), past, future, **task), **settings
+    )  # type: ignore[operator]
     column = table.columns.get_loc(TARGET)
     np.save(out, (centre[column] + spread[column] * scaled).clip(0))
 

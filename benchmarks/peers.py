@@ -22,13 +22,16 @@ from processes import measure, measure_notebook
 from tasks import BEIJING, BUILD, beijing
 
 HERE = Path(__file__).resolve().parent
-JOB, CHRONOS = "forecast job", "Chronos-2"
+JOB, UNTUNED, CHRONOS = "forecast job", "neuralforecast LSTM, untuned", "Chronos-2"
 THINNING = 49  # Chronos-2 is slow, so it forecasts from every 49th origin
-BY_WINDOW = {"input_size": 48, "scaler_type": "robust", "loss": "MAE"}
-BY_TRAINING_ROWS = {"input_size": 48, "scaler_type": "identity", "loss": "MSE"}
+# Checked only every 100 steps, as by default, neuralforecast's models overfit these few years.
+WATCHED = {"input_size": 48, "val_check_steps": 20, "early_stop_patience_steps": 2}
+BY_WINDOW = {**WATCHED, "scaler_type": "robust", "loss": "MAE"}
+BY_TRAINING_ROWS = {**WATCHED, "scaler_type": "identity", "loss": "MSE"}
 
 # For each peer: its function in peer_models.py, and the settings to choose from.
 PEERS: dict[str, tuple[str, list[dict[str, Any]]]] = {
+    UNTUNED: ("neuralforecast", [{"model": "LSTM", "input_size": 48, "loss": "MAE"}]),
     "neuralforecast LSTM": (
         "neuralforecast",
         [{"model": "LSTM", **scaling} for scaling in (BY_WINDOW, BY_TRAINING_ROWS)],
@@ -121,7 +124,7 @@ def main() -> None:
         for seed in range(arguments.seeds)
         for model, setting in settings.items()
         for task in BEIJING
-        if model != CHRONOS or seed == 0
+        if (model != CHRONOS or seed == 0) and (model != UNTUNED or task == "day")
     )
     groups = results.groupby(["task", "model"])
     print(groups.mean().join(groups["RMSE"].agg(["min", "max", "size"])).round(2).to_string())

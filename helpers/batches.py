@@ -50,14 +50,15 @@ def cut_batch(rows: Rows, origins: np.ndarray, plan: Plan) -> Batch:
         lookback = min(lookback, max(48, 2 * plan.horizon, 3 * max(plan.seasons, default=0)))
     # Newest first. What lies before a series' first row counts as a gap.
     window = (target_at(rows, origins, -np.arange(lookback)) - last).astype(np.float32)
-    variance = mean_observed((window - mean_observed(window)[:, None]) ** 2)[:, None]
+    mean = mean_observed(window)[:, None]
+    variance = mean_observed((window - mean) ** 2)[:, None]
     unit = np.sqrt(variance + rows.least_unit[origins, None] ** 2).astype(np.float32)
     window /= unit
     level = rows.level[origins, None]
     weight = unit.clip(0.1, 3)
     size = np.log(weight) * (not rows.trends)  # swings that grow with a trend would tell the date
 
-    guides, summaries = _guides(window, (-level / unit).clip(-LIMIT, LIMIT), plan)
+    guides, summaries = _guides(window, mean / unit, (-level / unit).clip(-LIMIT, LIMIT), plan)
     steps = np.arange(1, plan.horizon + 1)
     future = np.minimum(origins[:, None] + steps, rows.last[origins, None])
     progress = np.broadcast_to(np.float32(steps / plan.horizon), future.shape)
@@ -105,10 +106,11 @@ def _past(rows: Rows, origins: np.ndarray, window: np.ndarray) -> np.ndarray:
     return np.concatenate([own, inputs], axis=2, dtype=np.float32)[:, ::-1]
 
 
-def _guides(window: np.ndarray, centre: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+def _guides(
+    window: np.ndarray, mean: np.ndarray, centre: np.ndarray, plan: Plan
+) -> tuple[np.ndarray, np.ndarray]:
     """Simple forecasts for the models to weigh, and how the present compares with past cycles."""
     count, lookback = window.shape
-    mean = mean_observed(window)[:, None]
     recent = mean_observed(window[:, : max(plan.season, 4)])[:, None]
     latest = np.nan_to_num(window[:, 1:2]) if lookback > 1 else mean
     guides, summaries = [centre, mean, recent, latest], []

@@ -5,6 +5,7 @@ So one compiled step serves every member, on every core, from the first fit to t
 start. With `model.fit`, compiling for each of those would take longer than the training.
 """
 
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -71,12 +72,12 @@ def train(
                 error = error_of(ensemble.run(state[1], check.inputs).numpy(), check)
                 if error < best_error * 1.004:  # a near-tie goes to the longer training
                     best, best_error, best_steps = state[1].numpy(), min(error, best_error), done
-                elif done >= 2 * best_steps + 0.05 * steps:
+                elif done >= max(2 * best_steps, 0.15 * steps):
                     break
         return (state[1].numpy() if check is None else best), best_steps
 
     # XLA runs a network this small on one core, so members train side by side.
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
         members, useful = zip(*pool.map(train_one, range(len(starts))), strict=True)
     return ensemble._replace(members=list(members)), round(np.mean(useful))
 
