@@ -34,7 +34,7 @@ def sales(series: int, days: int) -> pd.DataFrame:
     return pd.DataFrame({"y": counts.ravel()}, index).reset_index()
 
 
-LONG = {"lookback": 720, "horizon": 72}
+LONG: dict[str, object] = {"lookback": 720, "horizon": 72}
 CASES: dict[str, tuple[Callable[[], pd.DataFrame] | None, dict[str, object]]] = {
     "beijing": (None, {}),
     "42k-rows": (lambda: weather(42_000), LONG),

@@ -67,7 +67,7 @@ def train(
         for done, batch in enumerate(islice(_batches(rows, origins, plan, random), steps), 1):
             rate = peak_rate * min(1, done / 20) * (1 - 0.7 * done / steps)
             noise_seed = random.integers(2**31, size=2)
-            state = ensemble.step(state, batch, np.float32([done, rate]), noise_seed)
+            state = ensemble.step(state, batch, np.array([done, rate], np.float32), noise_seed)
             if check is not None and done in checks:
                 error = error_of(ensemble.run(state[1], check.inputs).numpy(), check)
                 if error < best_error * 1.004:  # a near-tie goes to the longer training

@@ -122,7 +122,7 @@ def _numeric_inputs(
     table: pd.DataFrame, categories: dict[str, list[str]], logs: dict[str, float], first: np.ndarray
 ) -> pd.DataFrame:
     """Each numeric column (as a log, if skewed) and its change since the row before."""
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     before = np.maximum(np.arange(len(table)) - 1, first)
     for name in (name for name in table if name not in categories):
         values = table[name].to_numpy(float)

@@ -1,5 +1,6 @@
 """The forecaster's linear model: a ridge regression for each step, on the LSTM's inputs."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from .batches import Batch
 
 PENALTIES = (3.0, 15.0, 80.0, 400.0, 2000.0, 10000.0)
+MOST_PRODUCTS = 30_000_000
 
 
 def fit_ridges(batches: Iterable[Batch], penalties: Sequence[float]) -> np.ndarray:
@@ -30,7 +32,7 @@ def fit_ridges(batches: Iterable[Batch], penalties: Sequence[float]) -> np.ndarr
         moment = moment + np.hstack([change.T @ shared, (own @ change.T[..., None])[..., 0]])
     # A guide's coefficient is the likeliest to matter, so it is held back least.
     guides = batch.guides.shape[2]
-    strictness = np.diag([1.0] * (moment.shape[1] - guides) + [0.1] * guides)
+    strictness = np.diag(np.r_[np.ones(gram.shape[-1] - guides), np.full(guides, 0.1)])
     return np.array(
         [np.linalg.solve(gram + p * strictness, moment[..., None])[..., 0] for p in penalties]
     )
@@ -56,8 +58,10 @@ def predict_ridge(coefficients: np.ndarray, batch: Batch) -> np.ndarray:
 
 def _inputs(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
     """The inputs that all steps share, and those of each step."""
-    past, count = batch.past, len(batch.past)
-    older = past[:, :-3][:, ::-3].reshape(count, -1)
-    newest = past[:, -3:, 1:].reshape(count, -1)
-    shared = [np.ones((count, 1), np.float32), past[..., 0], newest, older, batch.context]
+    past, (count, horizon) = batch.past, batch.change.shape
+    newest_first = past[:, ::-1, 1:]
+    others = np.hstack([newest_first[:, :3], newest_first[:, 3::3]]).reshape(count, -1)
+    # The sums grow with the square of the inputs, so a very wide table keeps only its newest.
+    others = others[:, : math.isqrt(MOST_PRODUCTS // horizon)]
+    shared = [np.ones((count, 1), np.float32), past[..., 0], others, batch.context]
     return np.hstack(shared), np.concatenate([batch.ahead, batch.guides], axis=2)

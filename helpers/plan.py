@@ -10,12 +10,14 @@ import pandas as pd
 from .errors import require
 from .panel import series_of, times_of
 from .parameters import suggest
+from .scaling import find_categories
 from .seasons import DAY, find_seasons, step_of
 from .splits import Date, as_time
 
 FEWEST_TRAINING_ROWS = 12
 LONGEST_HORIZON = 2000
 LONGEST_LOOKBACK = 10_000
+MOST_INPUTS, MOST_KNOWN_VALUES = 1000, 20_000
 
 
 class Plan(NamedTuple):
@@ -88,6 +90,7 @@ def make_plan(
     times = times[(times >= times_of(observed).min()) & (times <= times_of(observed).max())]
     horizon = default_horizon(pd.DataFrame(index=times)) if horizon is None else horizon
     _require_whole("horizon", horizon, 1, LONGEST_HORIZON)
+    _require_narrow(table, list(known_future), horizon)
     validation, test = _split_dates(observed, times, horizon, validation_start, test_start)
 
     training_rows = int((times < validation).sum())
@@ -111,6 +114,23 @@ def _require_whole(name: str, value: object, low: int, high: int) -> None:
     require(
         whole and value in range(low, high + 1),
         f"{name} must be a whole number from {low} to {high}, not {value!r}.",
+    )
+
+
+def _require_narrow(table: pd.DataFrame, known_future: list[str], horizon: int) -> None:
+    labels = find_categories(table)
+    widths = pd.Series({name: len(labels[name]) if name in labels else 2 for name in table})
+    require(
+        widths.sum() <= MOST_INPUTS,
+        f"The columns make {widths.sum():,} inputs (two for a number, one for each label of a "
+        f"text), past the limit of {MOST_INPUTS:,}. Name fewer in `features`. If each column is "
+        "a series to forecast, stack them into one and set `series`.",
+    )
+    known = widths[known_future].sum()
+    require(
+        known * horizon <= MOST_KNOWN_VALUES,
+        f"known_future makes {known} inputs at each of {horizon} steps, past the limit of "
+        f"{MOST_KNOWN_VALUES:,} in all. Name fewer columns, or shorten the horizon.",
     )
 
 

@@ -75,6 +75,15 @@ def test_an_impossible_plan_says_what_it_needs(settings, message):
         make_plan(noise(100, "D"), "x", **settings)
 
 
+def test_a_table_past_the_limit_on_inputs_is_refused():
+    table = noise(400, "D")
+    table = table.join(pd.DataFrame(np.ones((400, 500)), table.index).add_prefix("c"))
+    with pytest.raises(InputError, match="1,002 inputs"):
+        make_plan(table, "x")
+    with pytest.raises(InputError, match="400 inputs at each of 51 steps"):
+        make_plan(table.iloc[:, :201], "x", known_future=list(table)[1:201], horizon=51)
+
+
 def test_a_moving_holiday_is_expected_from_earlier_years_alone():
     days = pd.date_range("2015-01-01", "2018-12-31")
     thanksgiving = pd.to_datetime(["2015-11-26", "2016-11-24", "2017-11-23", "2018-11-22"])

@@ -86,7 +86,7 @@ def _learned(folder: Path, stored: dict[str, Any]) -> Learned:
             raise ValueError(f"{name} has changed since it was saved")
     parts = stored["encoding"]["scaling"]
     scaling = Scaling(**{name: pd.DataFrame(**part, dtype=float) for name, part in parts.items()})
-    restored = {
+    restored: dict[str, Any] = {
         "encoding": Encoding(**stored["encoding"] | {"scaling": scaling}),
         "intervals": Intervals(**{name: np.array(v) for name, v in stored["intervals"].items()}),
         **{name: np.array(stored[name]) for name in ("coefficients", "weights", "validation")},
