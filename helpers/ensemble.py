@@ -87,6 +87,20 @@ def predict_change(ensemble: Ensemble, batch: Batch) -> np.ndarray:
     return np.mean([ensemble.run(member, batch.inputs) for member in ensemble.members], axis=0)
 
 
+def without_bias(ensemble: Ensemble, sample: Batch) -> Ensemble:
+    """Shift the members so that their errors on these training rows average 0.
+
+    The loss discounts rare spikes, which would leave the forecasts of lumpy sales far too low.
+    An error counts up to 15 standard deviations, so that one mistyped reading shifts little.
+    """
+    missed = (sample.change - predict_change(ensemble, sample)) * sample.weight
+    sizes = _step_sizes(ensemble.network) * sample.weight * ~np.isnan(missed)
+    shift = np.zeros_like(ensemble.members[0])
+    # The last weights are the output layer's biases: its own, then one for each guide.
+    shift[-sample.guides.shape[2] - 1] = np.nansum(missed.clip(-15, 15)) / sizes.sum()
+    return ensemble._replace(members=[member + shift for member in ensemble.members])
+
+
 def save_member(ensemble: Ensemble, member: np.ndarray, path: Path) -> None:
     """One member as an ordinary Keras model."""
     network = ensemble.network
@@ -105,7 +119,7 @@ def load_ensemble(paths: list[Path]) -> Ensemble:
 
 
 def _ensemble_of(network: keras.Model, members: list[np.ndarray]) -> Ensemble:
-    step_sizes = np.float32(network.get_layer("sizes").scale)
+    step_sizes = _step_sizes(network)
     seeds = network.non_trainable_variables  # the state of the layers that draw random numbers
     bend = 2 * step_sizes
 
@@ -139,6 +153,10 @@ def _ensemble_of(network: keras.Model, members: list[np.ndarray]) -> Ensemble:
         return network.stateless_call(_unflatten(network, weights), unused, inputs)[0]
 
     return Ensemble(network, step, run, members)
+
+
+def _step_sizes(network: keras.Model) -> np.ndarray:
+    return np.array(network.get_layer("sizes").scale, np.float32)
 
 
 def _flatten(network: keras.Model) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .batches import cut_batch, cut_batches, error_of, mean_observed, target_at
+from .batches import Batch, cut_batch, cut_batches, error_of, mean_observed, target_at
 from .blend import MODELS, choose_weights
 from .candidates import Learned, candidate_forecasts
 from .features import Rows, add_series, encode, fit_encoding, remember_days
@@ -47,11 +47,12 @@ def train_and_choose(table: pd.DataFrame, target: str, plan: Plan) -> Learned:
     ridges = _fit_ridges(train_rows, train, plan, list(PENALTIES))
     best = np.argmin([error_of(predict_ridge(ridge, watched), watched) for ridge in ridges])
 
-    example = cut_batch(train_rows, _sample(train, 8000, plan, values=200_000), plan)
+    example = _example(train_rows, train, plan)
     lstms = ensemble.new_ensemble(example)
     steps = min(_budget(plan), max(200, round(20 * len(train) / ensemble.BATCH)))  # 20 epochs
     starts = [(ensemble.fresh_weights(lstms, plan.seed, n), steps, RATE) for n in range(MEMBERS)]
     lstms, useful_steps = ensemble.train(lstms, starts, train_rows, train, plan, check=watched)
+    lstms = ensemble.without_bias(lstms, example)
     learned = learned._replace(
         lstms=lstms, useful_steps=useful_steps, penalty=PENALTIES[best], coefficients=ridges[best]
     )
@@ -89,6 +90,7 @@ def catch_up(
     times = times_of(table)[origins]
     newest = origins[times >= times.sort_values()[len(times) * 3 // 4]]  # these count twice
     lstms, _ = ensemble.train(learned.lstms, starts, rows, np.r_[origins, newest], plan)
+    lstms = ensemble.without_bias(lstms, _example(rows, origins, plan))
     (ridge,) = _fit_ridges(rows, origins, plan, [learned.penalty])
     return learned._replace(lstms=lstms, coefficients=ridge)
 
@@ -117,6 +119,10 @@ def _choose(
         validation=scores / scores[MODELS.index("persistence")],
         intervals=fit_intervals(actual - blend, signs, plan.coverage, horizons),
     )
+
+
+def _example(rows: Rows, origins: np.ndarray, plan: Plan) -> Batch:
+    return cut_batch(rows, _sample(origins, 8000, plan, values=100_000), plan)
 
 
 def _fit_ridges(rows: Rows, origins: np.ndarray, plan: Plan, penalties: list[float]) -> np.ndarray:

@@ -141,7 +141,7 @@ def _default_lookback(seasons: list[int], horizon: int, training_rows: int) -> i
     else:
         short, long = seasons
         if long > 7 * short:  # days: reach the same weeks of last year, if it can be learned from
-            lookback = max(lookback, long + 4 * short if training_rows > 1.5 * long else 8 * short)
+            lookback = max(lookback, long + 4 * short if training_rows > 2 * long else 8 * short)
         else:
             lookback = max(lookback, 3 * long if long <= 336 else 2 * long)
     return max(1, min(lookback, training_rows * 3 // 4, training_rows - horizon))
