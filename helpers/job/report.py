@@ -67,6 +67,7 @@ def _render(
     )
     pages.filters |= {
         "figures": in_figures,
+        "like": _rounded_like,
         "percent": lambda share: f"{round(100 * share)}%" if np.isfinite(share) else "–",
         "ratio": lambda ratio: f"{ratio:.2f}" if np.isfinite(ratio) else "–",
         "count": "{:,}".format,
@@ -77,6 +78,7 @@ def _render(
     page = pages.get_template(template).render(
         content,
         forecast=forecast,
+        first_rows=_first_rows(forecast),
         plan=plan,
         file_name=Path(content["data"]["file"]).name,  # a page that is sent on needs no folders
         many="series" in forecast,
@@ -85,6 +87,20 @@ def _render(
         most_panels=MOST_PANELS,
     )
     path.write_text(page, encoding="utf-8")
+
+
+def _first_rows(forecast: pd.DataFrame) -> pd.DataFrame:
+    """The rows to print, each with the largest forecast of its series and target."""
+    rows = forecast.head(MOST_ROWS)
+    keys = [rows[key] for key in rows.filter(["series", "target"])]
+    return rows.assign(largest=rows["forecast"].abs().groupby(keys).transform("max"))
+
+
+def _rounded_like(value: float, size: float) -> str:
+    """With the decimals that give `size` four figures, so that a column's points line up."""
+    if not (1e-4 <= size < 1e15 and abs(value) < 1e15):
+        return in_figures(value)
+    return f"{value:z,.{max(0, 3 - int(np.floor(np.log10(size))))}f}"
 
 
 def _when(time: pd.Timestamp, forecast: pd.DataFrame) -> str:
