@@ -41,7 +41,7 @@ def check_output_dir(output_dir: object, names: Collection[str], data: object = 
     fix = "Give another output_dir."
     try:
         folder = Path(str(output_dir)).expanduser()
-        nearest = next(p for p in [folder, *folder.parents] if p.exists() or p.is_symlink())
+        nearest = next(p for p in [folder, *folder.parents] if _is_there(p))
         require(nearest.is_dir(), f"output_dir cannot be used: {nearest} is not a folder. {fix}")
         with tempfile.TemporaryFile(dir=nearest):
             pass
@@ -61,6 +61,15 @@ def check_output_dir(output_dir: object, names: Collection[str], data: object = 
             f"The results would overwrite {path}, which is the data. {fix}",
         )
     return folder
+
+
+def _is_there(path: Path) -> bool:
+    """Raises for an impossible name, which `Path.exists` no longer does in Python 3.14."""
+    try:
+        path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
 
 
 @contextmanager
