@@ -189,12 +189,13 @@ def _build(rows: Rows, values: pd.DataFrame, recipe: Recipe, notes: list[str]) -
             f"value: {quoted(early)}."
         )
     table = _as_table(table, rows.names, grid, recipe)
-    times = times_of(table)
+    # Written together, two midnights come out as plain dates.
+    first, last = times_of(table).unique().sort_values()[[0, -1]].astype(str)
     many = f" of {len(ends):,} series" if recipe["series"] else ""
     notes.insert(
         0,
         f"Read {len(values):,} rows{many}: {len(table):,} steps of {grid.describe()} from "
-        f"{times.min()} to {times.max()}.",
+        f"{first} to {last}.",
     )
     for name in targets:
         if gaps := table[name].isna().sum():

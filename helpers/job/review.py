@@ -40,6 +40,7 @@ def review_forecasts(
     if not new_rows:
         since = "the last forecast" if len(earlier) else "the model was trained"
         last = times_of(table)[origins].max()
+        last = str(last).removesuffix(" 00:00:00")
         sentences.append(f"The file has no new rows since {since}: its last reading is at {last}.")
     if compared.empty:
         sentences.append("No earlier forecast in this folder can be checked against a reading yet.")

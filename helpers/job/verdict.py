@@ -148,6 +148,6 @@ def _sentence(target: str, found: dict[str, Any], many: bool) -> str:
     if ratio < 1 - SMALLEST_GAIN:
         return (
             f"The forecast of {target} did not clearly beat the naive forecasts in the test "
-            f"period: {error}, which could be luck."
+            f"period: {error}, which could be luck. A longer test period would tell more."
         )
     return f"The forecast of {target} did not beat the naive forecasts in the test period: {error}."
