@@ -77,6 +77,11 @@ def test_outputs_come_from_one_default_run_from_top_to_bottom(path):
 
 
 @each_notebook
+def test_no_cell_hides_its_value_with_a_semicolon_which_nbval_would_show(path):
+    assert not [c for c in code_cells_of(path) if "".join(c["source"]).rstrip().endswith(";")]
+
+
+@each_notebook
 def test_stored_outputs_hold_no_noise(path):
     assert complaints_in(path) == []
     assert not re.findall(r"<Axes.*>|<[\w.]+ (?:object )?at 0x\w+>", text_shown_by(path))
