@@ -31,9 +31,9 @@ class Batch(NamedTuple):
         return [self.past, self.context, self.ahead, self.guides]
 
 
-def error_of(change: np.ndarray, batch: Batch) -> float:
-    """The weighted mean squared error of a forecast of the change."""
-    return float(np.nanmean(((change - batch.change) * batch.unit.clip(max=3)) ** 2))
+def error_of(change: np.ndarray, batch: Batch, power: int = 2) -> float:
+    """The weighted mean squared error of a forecast of the change; absolute, with power 1."""
+    return float(np.nanmean(np.abs((change - batch.change) * batch.unit.clip(max=3)) ** power))
 
 
 def cut_batches(rows: Rows, origins: np.ndarray, plan: Plan) -> Iterator[Batch]:

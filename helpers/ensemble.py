@@ -55,7 +55,7 @@ def train(
 ) -> tuple[Ensemble, int]:
     """Train a member from each (weights, steps, learning rate); also say how many steps helped.
 
-    Given a `check` batch from validation, a member keeps its best weights and stops when stale.
+    Given a `check` batch from validation, a member keeps its best weights and stops if it overfits.
     """
 
     def train_one(number: int) -> tuple[np.ndarray, int]:
@@ -63,16 +63,20 @@ def train(
         random = np.random.default_rng([plan.seed, number, len(origins)])
         state = tf.constant(np.stack([weights, weights, 0 * weights, 0 * weights]))
         checks = {round(share * steps) for share in CHECKS}
-        best, best_error, best_steps = weights, np.inf, steps
+        best, best_error, best_steps, least_absolute = weights, np.inf, steps, np.inf
         for done, batch in enumerate(islice(_batches(rows, origins, plan, random), steps), 1):
             rate = peak_rate * min(1, done / 20) * (1 - 0.7 * done / steps)
             noise_seed = random.integers(2**31, size=2)
             state = ensemble.step(state, batch, np.array([done, rate], np.float32), noise_seed)
             if check is not None and done in checks:
-                error = error_of(ensemble.run(state[1], check.inputs).numpy(), check)
+                change = ensemble.run(state[1], check.inputs).numpy()
+                error, absolute = error_of(change, check), error_of(change, check, power=1)
+                least_absolute = min(least_absolute, absolute)
+                # A few spikes can stall the squared error while the network is still learning.
+                overfits = absolute > 1.007 * least_absolute
                 if error < best_error * 1.004:  # a near-tie goes to the longer training
                     best, best_error, best_steps = state[1].numpy(), min(error, best_error), done
-                elif done >= max(2 * best_steps, 0.15 * steps):
+                elif overfits and done >= max(2 * best_steps, 0.15 * steps):
                     break
         return (state[1].numpy() if check is None else best), best_steps
 
