@@ -1,6 +1,6 @@
 """Run the forecast job and its peers on the three Beijing tasks, on identical rows.
 
-    python benchmarks/peers.py [--seeds 3] [--models "forecast job" LightGBM ...]
+    python benchmarks/peers.py [--seeds 3] [--year 2013] [--models "forecast job" LightGBM ...]
 
 It builds the peers' environment in build/benchmarks, and keeps each finished run there, so it
 can be interrupted. Delete build/benchmarks/runs to measure afresh.
@@ -116,11 +116,12 @@ def choose_setting(model: str) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--year", type=int, choices=[2013, 2014], default=2014)
     parser.add_argument("--models", nargs="+", choices=[JOB, *PEERS], default=[JOB, *PEERS])
     arguments = parser.parse_args()
     settings = {model: choose_setting(model) for model in arguments.models}
     results = pd.DataFrame(
-        {"task": task, "model": model, **run(model, task, 2014, setting, seed)}
+        {"task": task, "model": model, **run(model, task, arguments.year, setting, seed)}
         for seed in range(arguments.seeds)
         for model, setting in settings.items()
         for task in BEIJING
