@@ -82,6 +82,7 @@ def _render(
         plan=plan,
         file_name=Path(content["data"]["file"]).name,  # a page that is sent on needs no folders
         many="series" in forecast,
+        several_targets=len(plan.targets) > 1,
         labels=LABELS,
         most_rows=MOST_ROWS,
         most_panels=MOST_PANELS,
