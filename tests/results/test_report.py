@@ -57,6 +57,21 @@ def test_decimals_line_up_in_the_list_of_series_of_very_different_sizes(tmp_path
     assert "blend was chosen" not in html
 
 
+def test_the_bias_of_many_series_is_a_share_and_is_negative_when_forecasts_run_low(tmp_path):
+    days = pd.date_range("2022-01-01", periods=50)
+    rows = pd.concat(
+        pd.DataFrame({"store": name, "date": days, "units": slope * np.arange(50.0)})
+        for name, slope in {"slow": 1, "fast": 3}.items()
+    )
+    model = lstm_forecast.fit(rows, series="store", horizon=1, model="persistence")
+    report = model.write(tmp_path).report
+    html = report.read_text(encoding="utf-8")
+    scores = html.partition("Relative<br>bias")[2].partition("</table>")[0]
+    # On days 40 to 49, persistence is 2 too low on average, and the mean reading is 2 * 44.5.
+    assert re.findall("<td>(.*?)</td>", scores)[2] == "-2.2%"
+    assert "share of the average reading" in Page(report).text
+
+
 def test_past_forecasts_are_drawn_beside_the_readings_of_the_series_that_went_wrong(tmp_path):
     sizes = dict.fromkeys("abcde", 100.0)
     model = lstm_forecast.fit(stores(sizes, 70), series="store", horizon=7, model="pretrained")
