@@ -35,7 +35,7 @@ def read_new_rows(data: Any, plan: Plan, record: TrainingRecord, first: Outlook 
     require(
         not is_empty(data) or record.bundled_data, "Set data to a file that holds the newest rows."
     )
-    reading = read_again(data, record.recipe)
+    reading = read_again(data, record.recipe, record.series)
     table, origins = extend(reading, plan.horizon)
     weaknesses = _check_window(table, origins, plan, record, first)
     contradictions, is_other_data = [], False

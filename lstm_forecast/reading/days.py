@@ -9,7 +9,7 @@ import pandas as pd
 
 from .grid import DAY
 from .periods import is_numbered, read_numbered
-from .spellings import tidy_days, tidy_format
+from .spellings import latest_year, tidy_days, tidy_format
 
 ISO = "%Y-%m-%d"
 # Every run of punctuation in a date becomes "-" before these are tried.
@@ -102,9 +102,8 @@ def parse(text: pd.Series, date_format: str) -> pd.DatetimeIndex:
         dates = pd.DatetimeIndex(pd.to_datetime(text, format=date_format, errors="coerce"))
     except (ValueError, re.error) as error:
         raise InputError(f"`date_format` should look like '%d/%m/%Y': {error}.") from None
-    if "%y" in date_format and dates.notna().any():  # Python takes 55 for 2055
-        far_ahead = dates.year > pd.Timestamp.now().year + 10
-        dates = dates.where(~far_ahead, dates - pd.DateOffset(years=100))
+    if "%y" in date_format and dates.notna().any():
+        dates = dates.where(~(dates.year > latest_year()), dates - pd.DateOffset(years=100))
     if "%j" in date_format:  # day 366 of a common year would pass for the next 1 January
         dates = dates.where(~(text.str.endswith("366").to_numpy() & (dates.day_of_year == 1)))
     return dates.where(dates.year >= 1000).as_unit("us")

@@ -14,7 +14,7 @@ from .numbers import Numbers, numeric_marks, read_numbers
 from .recipe import ColumnRule, Recipe
 from .rows import Rows
 from .spellings import IS_CLOCK, holds_dates, mostly
-from .values import apply_rule, apply_rules, require_numbers
+from .values import apply_rule, apply_rules, require_numbers, with_true_as_one
 
 MAX_LABELS, MAX_ASKED_LABELS = 50, 500  # each label becomes an input of its own
 TRAINING_SHARE = 0.6  # of the observed times, as in the default split; the test never starts sooner
@@ -33,10 +33,8 @@ def choose_values(
     asked = [*named["target"], *named.get("features", []), *named["known_future"]]
     spare = [name for name in rows.cells if name not in [*recipe.time, *named["series"], *asked]]
     needed = asked if "features" in named and named["target"] else asked + spare
-    cells, marks = (
-        rows.cells[[name for name in rows.cells if name in needed]],
-        recipe.missing_values,
-    )
+    cells = rows.cells[[name for name in rows.cells if name in needed]]
+    cells, marks = with_true_as_one(cells, named["target"], notes), recipe.missing_values
     columns = read_numbers(cells, dict.fromkeys(cells, decimal), rows.separator, marks)
     targets = named["target"] or _only_numeric_column({name: columns[name] for name in spare})
     in_train = _training_rows(rows.times, [columns[name] for name in targets], train_before)
@@ -68,7 +66,10 @@ def choose_values(
 def _only_numeric_column(columns: dict[str, Numbers]) -> list[str]:
     numeric = [name for name, it in columns.items() if it.values.count() > len(it.unreadable)]
     numeric = [name for name in numeric if not _is_row_number(columns[name].values)] or numeric
-    require(numeric, "The file has no column of numbers to forecast.")
+    require(
+        numeric,
+        "The file has no column of numbers to forecast. For one of True and False, set `target`.",
+    )
     require(len(numeric) == 1, f"Set `target` to the column to forecast: {quoted(numeric)}.")
     return numeric
 

@@ -4,6 +4,7 @@
 """
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -19,10 +20,11 @@ from .features import choose_values
 from .files import read_file
 from .frames import Source, read_frame
 from .frequency import choose_grid, period_named, require_same_step
+from .ids import ids_of
 from .names import find_columns, quoted
 from .recipe import AGGREGATES, Recipe
 from .repairs import without_part_periods, without_totals
-from .rows import date_rows, ids_of
+from .rows import date_rows
 from .table import Reading, build_table
 from .time_columns import find_time_columns, part_of_time
 from .values import read_values
@@ -87,8 +89,8 @@ def read_data(
     return build_table(without_part_periods(rows, recipe, notes), recipe, notes)
 
 
-def read_again(data: object, recipe: Recipe) -> Reading:
-    """Read newer rows just as the file that gave the recipe was read."""
+def read_again(data: object, recipe: Recipe, known: Collection[str] = ()) -> Reading:
+    """Read newer rows just as the file that gave the recipe, and the `known` series, was read."""
     notes: list[str] = []
     needed = [*recipe.time, *recipe.series_columns, *(rule.name for rule in recipe.columns)]
     try:
@@ -96,7 +98,8 @@ def read_again(data: object, recipe: Recipe) -> Reading:
         if recipe.across:
             source = to_long(source, recipe, needed, notes) or source
         source = source._replace(cells=_named_as_before(source, recipe, needed))
-        rows, _ = date_rows(source, ids_of(source.cells, recipe.series_columns), recipe, notes)
+        ids = ids_of(source.cells, recipe.series_columns)
+        rows, _ = date_rows(source, ids, recipe, notes, known)
         rows = without_totals(read_values(rows, recipe, notes), recipe, notes)
         rows = without_part_periods(rows, recipe, notes)
         require_same_step(rows, recipe)

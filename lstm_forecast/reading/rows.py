@@ -1,5 +1,6 @@
 """The file's rows, each with its series and its time, in order."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from helpers.errors import InputError, require
@@ -8,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from .dates import read_times
-from .frames import Source, to_labels
+from .frames import Source
 from .grid import DAY
+from .ids import in_one_spelling
 from .names import quoted
 from .recipe import Recipe
 from .slots import by_slot
@@ -35,20 +37,10 @@ class Rows(NamedTuple):
         return by_slot(self.values, self.series, slots)
 
 
-def ids_of(cells: pd.DataFrame, columns: tuple[str, ...]) -> pd.Series:
-    """Each row's series, as written; NaN where a cell is blank."""
-    if not columns:
-        return pd.Series("", index=cells.index)
-    ids, *more = (to_labels(cells[name]) for name in columns)
-    for part in more:
-        ids = ids + "/" + part
-    return ids
-
-
 def date_rows(
-    source: Source, ids: pd.Series, recipe: Recipe, notes: list[str]
+    source: Source, ids: pd.Series, recipe: Recipe, notes: list[str], known: Collection[str] = ()
 ) -> tuple[Rows, Recipe]:
-    """Read the times, leave out the rows that have none, and sort."""
+    """Read the times, leave out the rows that have none, and sort. `known` are a model's ids."""
     written, where = join_time_columns(source.cells[list(recipe.time)]), quoted(recipe.time)
     times, recipe = read_times(written, where, recipe, notes)
     if source.days_from_1904 and recipe.date_format == "excel":
@@ -64,7 +56,8 @@ def date_rows(
 
     nameless = ids.iloc[dated].isna()
     require(not nameless.any(), f"Row {nameless.idxmax()} has no {recipe.series!r}. Fill it in.")
-    series, names = pd.factorize(ids.iloc[dated], sort=True)
+    ids = in_one_spelling(ids.iloc[dated], times[dated], known, notes)
+    series, names = pd.factorize(ids, sort=True)
     order = np.lexsort((times.asi8[dated], series))
     if (np.diff(order)[np.diff(series[order]) == 0] < 0).any():
         notes.append("Sorted the rows by time.")

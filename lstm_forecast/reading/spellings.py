@@ -24,6 +24,8 @@ DATE = (  # how a date begins
     rf"|\d{{4}}[- ]?(?:M|{UNIT}) ?\d|(?:{UNIT}) ?\d\d?[-/, ]*\d{{4}}"
     rf"|{MONTH_NAME}[-/., ]*\d|\d{{1,4}}(?:st|nd|rd|th)?[-/. ]*(?:{MONTH}))"
 )
+# Q1-24 could be a label too, so it is no DATE: it is the time only where nothing else is.
+SHORT_QUARTER = r"(?P<quarter>[Qq][1-4])[-/ '’]+(?P<year>\d\d)$"
 IS_CLOCK = r"(?i)\d\d?(?::\d\d|\.\d\d\.\d\d|\s*[AP]\.? ?M)"
 # No two of these give one name to different months, so they share one table.
 LANGUAGES = [
@@ -101,12 +103,26 @@ def _folded(word: str) -> str:
     return "".join(filter(str.isalpha, unicodedata.normalize("NFKD", word))).casefold()
 
 
+def latest_year() -> int:
+    """The last year that two digits can mean. Python would take 55 for 2055."""
+    return pd.Timestamp.now().year + 10
+
+
+def with_centuries(text: pd.Series) -> pd.Series:
+    """Q1-24 as Q1 2024, and any other text as it is."""
+    if not text.str.match(SHORT_QUARTER).any():
+        return text
+    found = extract(text, SHORT_QUARTER)
+    years = latest_year() - (latest_year() - found["year"].astype("Int64")) % 100
+    return (found["quarter"] + " " + years.astype("str")).fillna(text)
+
+
 def tidy_times(text: pd.Series) -> pd.Series:
-    """Times with "p.m." as "pm", and a range as its start."""
+    """Times with "p.m." as "pm", a quarter's year in full, and a range as its start."""
     if sample_of(text).str.contains(r"(?i)[^ -~]|\d ?[ap]\.? ?m").any():
         text = text.str.normalize("NFKC")
         text = text.str.replace(r"(?i)(\d ?[ap])\. ?m\.?", r"\1m", regex=True)
-    return _starts_of_ranges(text)
+    return _starts_of_ranges(with_centuries(text))
 
 
 def _starts_of_ranges(text: pd.Series) -> pd.Series:

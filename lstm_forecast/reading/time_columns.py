@@ -10,7 +10,7 @@ import pandas as pd
 from .dates import read_times
 from .names import plain, quoted
 from .recipe import Recipe
-from .spellings import IS_CLOCK, YEAR, holds_dates, in_english, mostly
+from .spellings import IS_CLOCK, SHORT_QUARTER, YEAR, holds_dates, in_english, mostly
 
 HOUR_AND_MINUTE = r"\d{3,4}$"  # 930 for half past nine
 TIME_NAME = (
@@ -73,6 +73,7 @@ def _find_dates(cells: pd.DataFrame, parts: dict[str, str]) -> list[str]:
         and mostly(column, r"[1-9]\d{3}")
         and not (part_of_time(name) == "hour" and mostly(column, HOUR_AND_MINUTE))
     ] or [name for name in cells.columns[:1] if _counts_time(cells[name])]
+    dates = dates or [name for name in cells if mostly(cells[name], SHORT_QUARTER)]
     require(
         len(dates) == 1,
         f"Cannot tell which column holds the time. Set `time` to one or more of {quoted(cells)}.",

@@ -1,5 +1,7 @@
 """Reading the cells of the targets and the features by their rules, as numbers or labels."""
 
+from collections.abc import Iterable
+
 from helpers.errors import InputError, require
 
 import pandas as pd
@@ -15,12 +17,24 @@ from .rows import Rows
 def read_values(rows: Rows, recipe: Recipe, notes: list[str]) -> Rows:
     """The rows with their values, read as the recipe says."""
     decimals = {rule.name: "." if rule.kind == "text" else rule.decimal for rule in recipe.columns}
-    cells = rows.cells[list(decimals)]
+    cells = with_true_as_one(rows.cells[list(decimals)], recipe.targets, notes)
     for rule in recipe.columns:
         if rule.size and cells[rule.name].dtype == "str":
             decimals[rule.name] = decimal_by_size(cells[rule.name], rule.size) or rule.decimal
     columns = read_numbers(cells, decimals, rows.separator, recipe.missing_values)
     return apply_rules(rows, columns, recipe, notes)
+
+
+def with_true_as_one(cells: pd.DataFrame, targets: Iterable[str], notes: list[str]) -> pd.DataFrame:
+    """True and False as 1 and 0, in a target with no numbers. Among numbers, FALSE is a slip."""
+    for name in cells[list(targets)].select_dtypes("str"):
+        if cells[name].str.contains(r"^[^#]*\d").any():  # #DIV/0! is no number
+            continue
+        digits = cells[name].str.lower().map({"true": "1", "false": "0"}).astype("str")
+        if digits.notna().any():
+            notes.append(f"Read True as 1 and False as 0 in {name!r}.")
+            cells = cells.assign(**{name: digits.fillna(cells[name])})
+    return cells
 
 
 def apply_rule(

@@ -11,7 +11,18 @@ import pandas as pd
 from .frames import Source
 from .names import plain, quoted, unique_names
 from .recipe import Recipe
-from .spellings import DATE, MONTH, MONTH_NAME, YEAR, holds_dates, in_english, mostly, sample_of
+from .spellings import (
+    DATE,
+    MONTH,
+    MONTH_NAME,
+    SHORT_QUARTER,
+    YEAR,
+    holds_dates,
+    in_english,
+    mostly,
+    sample_of,
+    with_centuries,
+)
 
 YEAR_NAME = rf"(?i)^(?:[XYF]|FY ?)?({YEAR})(?:\.0| \[YR\d+\])?$"
 PART_OF_YEAR = rf"(?i)(?:{MONTH_NAME}\.?|Q[1-4])$"
@@ -75,6 +86,8 @@ def _find_periods(
     if names.str.contains(r"\d").sum() < fewest and len(names) < 12:
         return names[:0], []
     names = in_english(names).str.replace(YEAR_NAME, r"\1", regex=True)
+    if names.str.match(SHORT_QUARTER).any() and not any(holds_dates(it) for _, it in cells.items()):
+        names = with_centuries(names)
     hours = names.str.replace(r"(?i)^(?:h|he|hr|hour)[ _]?(\d\d?)$", r"\1:00", regex=True)
     if hours.str.match(PART_OF_DAY).sum() >= 24:
         names = hours

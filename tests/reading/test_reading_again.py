@@ -122,6 +122,32 @@ def test_one_row_of_an_unseen_series_is_enough(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("known", "written", "expected"),
+    [
+        (["1", "20"], [1.0, 20.0, 3.0], ["1", "20", "3.0"]),
+        (["1.0", "20.0"], [1, 20], ["1.0", "20.0"]),
+        (["a/1", "-2/1.0"], ["a/1.0", "-2.00/1"], ["-2/1.0", "a/1"]),
+        (["1", "1.0"], ["1.0"], ["1.0"]),
+        (["1"], ["1", "1.0"], ["1", "1.0"]),  # they have rows for the same days
+        (["007", "1.1", "v1", "2.1"], ["7.0", "1.10", "v1.0", "2.1.0"], None),
+    ],
+)
+def test_an_id_is_the_same_as_a_whole_number_and_as_a_float(tmp_path, known, written, expected):
+    recipe = read_data(PANEL, series="shop").recipe
+    frame = pd.concat([sales(shop=name) for name in written])
+    for data in (frame, write(tmp_path, frame)):
+        names = read_again(data, recipe, known).table.index.unique("series")
+        assert names.tolist() == (expected or sorted(written))
+
+
+def test_rows_added_with_floats_for_ids_continue_their_series(tmp_path):
+    frame = sales(DAYS.repeat(2), shop=["1", "2"] * 50 + ["1.0", "2.0"] * 10)
+    reading = read(tmp_path, frame, series="shop")
+    assert reading.table["sales"]["2"].tolist() == frame["sales"][1::2].tolist()
+    assert "Read the series '1.0' as '1', and 1 more like it." in reading.notes
+
+
 def test_closed_days_and_the_zone_come_from_the_recipe(tmp_path):
     days = pd.bdate_range("2021-03-01", periods=40, tz="Europe/Berlin")
     first = read(tmp_path, sales(days[:30]))

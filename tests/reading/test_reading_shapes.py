@@ -18,6 +18,7 @@ from data_files import DAYS, assert_holds, read, said, sales, stored, write
 
 MONTHS = pd.date_range("2018-10", periods=39, freq="MS")
 QUARTERS = pd.date_range("2010", periods=20, freq="QS")
+DECADES = pd.date_range("1968-10", "2005-01", freq="QS")
 WEEKS = pd.date_range("2019-06-03", periods=120, freq="7D")
 YEARS = pd.date_range("1990", periods=30, freq="YS")
 HOURS = pd.date_range("2021-01-01", periods=96, freq="h")
@@ -38,6 +39,8 @@ def check(folder, content, expected, **parameters):
 SPELLINGS = {
     "2010-1 for a quarter": (QUARTERS, {"period": [f"{t.year}-{t.quarter}" for t in QUARTERS]}),
     "2010T1": (QUARTERS, {"period": [f"{t.year}T{t.quarter}" for t in QUARTERS]}),
+    "Q1-10": (QUARTERS, {"period": [f"Q{t.quarter}-{t:%y}" for t in QUARTERS]}),
+    "Q4 '68 to Q1 '05": (DECADES, {"when": [f"Q{t.quarter} '{t:%y}" for t in DECADES]}),
     "half-years": (HALVES, {"period": [f"{t.year}-H{1 + t.month // 7}" for t in HALVES]}),
     "201923": (WEEKS, {"week": WEEKS.strftime("%G%V")}),
     "201923, as a period": (WEEKS, {"period": WEEKS.strftime("%G%V")}),
@@ -73,6 +76,36 @@ SPELLINGS = {
 @pytest.mark.parametrize(("times", "columns"), SPELLINGS.values(), ids=SPELLINGS)
 def test_periods_and_ranges(tmp_path, times, columns):
     check(tmp_path, sales(times).drop(columns="date").assign(**columns), sales(times))
+
+
+def test_short_quarters_are_the_time_only_where_nothing_else_is(tmp_path):
+    labels = [f"Q{t.quarter}-{t:%y}" for t in QUARTERS]
+    frame = sales(QUARTERS)
+    check(tmp_path, pd.DataFrame([frame["sales"].tolist()], columns=labels), frame, target="sales")
+    ends = sales(QUARTERS + pd.offsets.QuarterEnd())
+    check(tmp_path, ends.assign(quarter=labels), ends, features="none")
+    survey = sales(**{"Q1-01": 1.0, "Q1-02": 2.0, "Q1-03": 3.0}).drop(columns="sales")
+    with pytest.raises(InputError, match="Set `target` to the column to forecast: 'Q1-01'"):
+        read(tmp_path, survey)
+
+
+@pytest.mark.parametrize("words", [(False, True), ("FALSE", "TRUE")])
+def test_a_target_of_true_and_false_is_ones_and_zeros(tmp_path, words):
+    ones = np.arange(60) % 3 // 2
+    frame = sales(sales=[words[one] for one in ones], open=["True", "False"] * 30)
+    expected = frame.assign(sales=ones.astype(float))
+    assert_holds(read_data(frame, target="sales").table, expected)
+    frame = frame.astype({"sales": object})
+    frame.loc[5, "sales"], expected.loc[5, "sales"] = None, np.nan
+    assert "Read True as 1" in said(check(tmp_path, frame, expected, target="sales"))
+    with pytest.raises(InputError, match="True and False, set `target`"):
+        read(tmp_path, frame)
+
+
+def test_a_false_among_numbers_is_a_gap(tmp_path):
+    frame, expected = sales().astype({"sales": object}), sales()
+    frame.loc[5, "sales"], expected.loc[5, "sales"] = False, np.nan
+    check(tmp_path, frame, expected, target="sales")
 
 
 @pytest.mark.parametrize("language", ["de", "fr", "es", "nl", "sv", "fi", "pl", "tr", "cs"])

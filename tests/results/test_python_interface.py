@@ -46,6 +46,16 @@ def test_a_path_a_shuffled_frame_and_a_series_give_the_notebooks_numbers(tmp_pat
     assert "deviation" not in model.backtest
 
 
+def test_a_saved_model_knows_its_series_when_their_ids_come_as_floats(tmp_path):
+    rows = stores({1: 100.0, 2: 40.0}, days=63)
+    early = rows[rows["date"] < "2022-02-26"]
+    lstm_forecast.fit(early, series="store", horizon=7, model="pretrained").save(tmp_path)
+    model = lstm_forecast.load(tmp_path)
+    prediction = model.predict(rows.astype({"store": float}))
+    pd.testing.assert_frame_equal(prediction.forecast, model.forecast(rows))
+    assert prediction.compared["series"].tolist() == ["1"] * 7 + ["2"] * 7
+
+
 def test_it_writes_nothing_and_leaves_the_callers_things_alone(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     rows, states = months(), (random.getstate(), str(np.random.get_state()))  # noqa: NPY002
