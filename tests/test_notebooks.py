@@ -18,7 +18,6 @@ from notebook_runs import (
     code_cells_of,
     complaints_in,
     outputs_of,
-    run_papermill,
     text_shown_by,
 )
 
@@ -162,10 +161,18 @@ def test_small_run_expects_what_the_default_run_does_not_show(path):
 
 @pytest.mark.slow
 @each_lesson
-def test_parameters_take_effect_from_another_folder(path, tmp_path):
-    small_run = small_run_of(path)
-    process, executed = run_papermill(path, tmp_path, "-y", json.dumps(small_run["parameters"]))
-    assert process.returncode == 0, process.stderr[-3000:]
+def test_parameters_take_effect_from_another_folder(path, tmp_path, monkeypatch):
+    small_run, executed = small_run_of(path), tmp_path / "executed.ipynb"
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")  # under which a kernel hides what C libraries print
+    # Other tests run papermill's command. Here its start-up would be paid for every lesson.
+    papermill.execute_notebook(
+        path,
+        executed,
+        small_run["parameters"],
+        cwd=tmp_path,
+        progress_bar=False,
+        request_save_on_cell_execute=False,
+    )
     assert complaints_in(executed) == []
     shown = text_shown_by(executed)
     assert [text for text in small_run["expect"] if text not in shown] == []

@@ -84,7 +84,7 @@ def test_past_forecasts_are_drawn_beside_the_readings_of_the_series_that_went_wr
 
 @pytest.fixture(scope="module")
 def large():
-    return fitted(80, quantiles=[0.9])
+    return fitted(80, quantiles=[0.9], effort=0.01)
 
 
 @pytest.mark.slow
