@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
+from .errors import require
 from .panel import series_of
 
 
@@ -51,6 +52,10 @@ def score_table(
     Given the target's training rows, it adds MASE: MAE over their mean absolute change in
     `season` steps. The literature's seasonal MASE has 24 for hours, or 12 for months.
     """
+    require(
+        reference in forecasts,
+        f"Skill is measured against {reference!r}. Add that forecast, or set `reference`.",
+    )
     table = pd.DataFrame(
         {name: {"RMSE": rmse(actual, f), "MAE": mae(actual, f)} for name, f in forecasts.items()}
     ).T

@@ -24,6 +24,10 @@ def split_by_time(
     table: pd.DataFrame | pd.Series, validation_start: Date = "2013", test_start: Date = "2014"
 ) -> pd.Series:
     """Label each row "train", "validation" or "test". The defaults suit the Beijing data."""
+    require(  # pandas would take row numbers for moments in 1970
+        table.index.get_level_values(-1).dtype.kind not in "iuf",
+        "The table's index holds numbers, not times. Use `set_index` on the column of times.",
+    )
     times = times_of(table)
     validation, test = as_time(validation_start, times), as_time(test_start, times)
     require(validation < test, f"Validation ({validation}) must start before the test ({test}).")

@@ -1,3 +1,4 @@
+from helpers.errors import InputError
 from helpers.scores import finding, mae, paired_interval, rmse, rmse_by_step, score_table
 
 import numpy as np
@@ -136,3 +137,8 @@ def test_seasonal_mase_scales_by_the_change_over_one_season():
     train = pd.Series([0, 10, 2, 14, 5, 17.0])  # two steps apart, it changes by 2, 4, 3 and 3
     table = score_table([20, 8], {"persistence": [17, 17]}, train=train, season=2)
     assert table.loc["persistence", "MASE"] == pytest.approx(6 / 3)
+
+
+def test_a_table_without_its_reference_says_what_to_add():
+    with pytest.raises(InputError, match="against 'persistence'"):
+        score_table([1, 2], {"LSTM": [1, 3]})

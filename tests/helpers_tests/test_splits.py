@@ -55,3 +55,10 @@ def test_an_unclear_date_is_refused(date):
 def test_validation_must_come_before_the_test(test_start):
     with pytest.raises(InputError, match="must start before the test"):
         split_by_time(pd.Series(0, hours(3)), 2013, test_start)
+
+
+def test_row_numbers_are_not_taken_for_times():
+    table = pd.DataFrame({"date": pd.date_range("2012-12-30", periods=4), "sales": 1.0})
+    with pytest.raises(InputError, match="set_index"):
+        split_by_time(table)
+    assert split_by_time(table.set_index("date")).tolist() == ["train"] * 2 + ["validation"] * 2
