@@ -139,16 +139,25 @@ class Scenario:
         notes: list[str],
         weaknesses: list[str],
     ) -> None:
-        self.forecast = beside_base(outlook, base)
-        self.notes = notes
-        self._source, self._outlook = source, outlook
-        self._headline = scenario_headline(name, outlook, base, self.forecast, weaknesses)
+        self._source, self._outlook, self._notes = source, outlook, notes
+        self._rows = beside_base(outlook, base)
+        self._headline = scenario_headline(name, outlook, base, self._rows, weaknesses)
 
     def __repr__(self) -> str:
         return repr(self._headline)
 
     def _repr_html_(self) -> str:
         return self._headline._repr_html_()
+
+    @property
+    def forecast(self) -> pd.DataFrame:
+        """The rows of scenario.csv."""
+        return self._rows.copy()
+
+    @property
+    def notes(self) -> list[str]:
+        """What was read and repaired in the newer rows, if any were given."""
+        return list(self._notes)
 
     def plot(self) -> Chart:
         """The scenario and the base forecast, of the largest few series."""

@@ -225,6 +225,14 @@ def test_a_value_written_down_a_copys_whole_column_changes_only_the_future(promo
     assert copy["difference"].tolist() == pytest.approx(gain, abs=5)
 
 
+def test_editing_a_scenarios_rows_does_not_change_what_it_writes(promoted, tmp_path):
+    scenario = promoted.what_if("promotion=1")
+    given = scenario.forecast
+    given["forecast"] = 0
+    scenario.write(tmp_path)
+    assert read_result(tmp_path / "scenario.csv")["forecast"].min() > 100
+
+
 def test_a_scenario_says_when_it_goes_beyond_the_data(promoted):
     assert "outside its range in the data (0 to 1)" in repr(promoted.what_if("promotion=5"))
     within = repr(promoted.what_if({"promotion": pd.Series([1, 1, 1])}))
