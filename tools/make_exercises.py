@@ -1,6 +1,5 @@
 """Generate notebooks/exercises from notebooks/solutions, with nbgrader's own preprocessors."""
 
-import sys
 from pathlib import Path
 
 import nbformat
@@ -27,10 +26,7 @@ def exercise_from(solution: Path) -> NotebookNode:
 
 
 def main() -> None:
-    starts = tuple(sys.argv[1:]) or ""  # such as 03 17; all if none is given
-    solutions = [
-        s for s in sorted(NOTEBOOKS.glob("solutions/*.ipynb")) if s.name.startswith(starts)
-    ]
+    solutions = sorted(NOTEBOOKS.glob("solutions/*.ipynb"))
     (NOTEBOOKS / "exercises").mkdir(exist_ok=True)
     for solution in solutions:
         nbformat.write(exercise_from(solution), NOTEBOOKS / "exercises" / solution.name)
