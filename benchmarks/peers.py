@@ -33,14 +33,25 @@ BY_TRAINING_ROWS = {**WATCHED, "scaler_type": "identity", "loss": "MSE"}
 PEERS: dict[str, tuple[str, list[dict[str, Any]]]] = {
     "neuralforecast LSTM": (
         "neuralforecast",
-        [{"model": "LSTM", "hours": n, **BY_TRAINING_ROWS} for n in (3, 23)],
+        [
+            *({"model": "LSTM", "hours": n, **BY_TRAINING_ROWS} for n in (3, 23)),
+            {"model": "LSTM", "hours": 23, **BY_WINDOW},
+            {"model": "LSTM", "hours": 23, "recurrent": True, **BY_TRAINING_ROWS},
+        ],
     ),
     "LightGBM": ("lightgbm", [{"num_leaves": n, "min_data_in_leaf": 100} for n in (7, 31)]),
     "neuralforecast NHITS": (
         "neuralforecast",
         [{"model": "NHITS", "hours": 48, **scaling} for scaling in (BY_WINDOW, BY_TRAINING_ROWS)],
     ),
-    "Darts LSTM": ("darts", [{"hours": n, "hidden_dim": 64} for n in (3, 23)]),
+    "Darts LSTM": (
+        "darts",
+        [
+            *({"hours": n, "hidden_dim": 64} for n in (3, 23)),
+            {"hours": 23, "hidden_dim": 64, "use_reversible_instance_norm": True},
+            {"hours": 3, "hidden_dim": 64, "optimizer_kwargs": {"lr": 0.005}},
+        ],
+    ),
     CHRONOS: ("chronos", [{"context": 512}]),
 }
 

@@ -51,7 +51,7 @@ class Task:
     @property
     def table(self) -> pd.DataFrame:
         """The rows on their regular time grid."""
-        return self._reading.table
+        return self._reading.table.copy(deep=False)
 
     @property
     def notes(self) -> list[str]:

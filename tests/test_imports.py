@@ -15,11 +15,12 @@ ROOT = Path(__file__).resolve().parent.parent
 # Each folder, and the folders that it may import besides itself.
 MAY_IMPORT = {
     "helpers": set(),
+    "threads": set(),
     "reading": {"helpers"},
-    "pretrained": {"helpers"},
+    "pretrained": {"helpers", "threads"},
     "inputs": {"helpers"},
-    "models": {"helpers", "inputs", "pretrained"},
-    "fitting": {"helpers", "inputs", "pretrained", "models"},
+    "models": {"helpers", "threads", "inputs", "pretrained"},
+    "fitting": {"helpers", "threads", "inputs", "pretrained", "models"},
     "results": {"helpers", "reading", "inputs", "models", "fitting"},
 }
 MODULES = {

@@ -1,19 +1,20 @@
 """Choosing, from validation errors, how much each candidate counts."""
 
-from helpers.scores import paired_interval, rmse
+from helpers.scores import rmse
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import nnls
 
 from ..models import NAIVE
 
 DEFAULT = "pretrained"
-SHARING = 0.02  # a little ridge, so that near-equals share the weight
+# What a model trained on the file counts for beside the default, before any error is seen. It
+# gets half of that from series of HALF_TAUGHT training windows, and nearly all from far longer.
+STANDING, HALF_TAUGHT = {"lstm": 1.0, "linear": 0.25}, 300
+LEAST_POWER, MOST_POWER = 4, 18
 SMALLEST_WEIGHT = 0.03
 SMALLEST_GAIN = 0.01  # over a naive forecast
-AMPLE = 8  # horizons of validation, from which it may overrule the default
-BLOCKS = 12
+AMPLE = 8  # horizons of validation, from which a naive forecast may overrule the others
 
 
 def series_scale(squared_errors: np.ndarray, series: np.ndarray) -> np.ndarray:
@@ -23,42 +24,30 @@ def series_scale(squared_errors: np.ndarray, series: np.ndarray) -> np.ndarray:
 
 
 def choose_weights(
-    errors: dict[str, np.ndarray], times: np.ndarray, horizons: float, evidence: float
+    errors: dict[str, np.ndarray], windows_each: float, horizons: float, evidence: float
 ) -> dict[str, float]:
     """Weights that sum to 1, from errors shaped [samples, horizon] that span so many `horizons`.
 
-    They start at the default, and move towards the best mix as far as its gain is sure.
-    `evidence` counts the horizons of all series together.
+    Each is a model's standing over a power of its RMSE, and the power grows with the `evidence`:
+    the horizons of all series together. Weights fitted by least squares forecast worse, as they
+    follow the accidents of one validation period.
     """
+    sizes = {name: size_of(found) for name, found in errors.items()}
     names = [name for name in errors if name not in NAIVE]
-    stacked, nothing = np.dstack([errors[name] for name in names]), 0 * errors[DEFAULT]
-    default, best = np.equal(names, DEFAULT) * 1.0, _best_mix(stacked[~np.isnan(nothing)])
-    block = max(1, len(np.unique(times)) // BLOCKS)
-    low, high = paired_interval(
-        nothing, stacked @ best, errors[DEFAULT], block=block, times=times, confidence=0.68
-    )
-    gain = rmse(nothing, errors[DEFAULT]) - rmse(nothing, stacked @ best)
-    doubt = (high - low) / 2 * max(1, BLOCKS / 2 / horizons) ** 0.5  # short blocks share targets
-    trust = gain**2 / (gain**2 + doubt**2) if gain > 0 else 0.0
-    trust *= evidence / (evidence + 1)
-    weights = default + trust * (best - default)
-    if horizons >= AMPLE and min(names, key=lambda name: rmse(nothing, errors[name])) != DEFAULT:
-        weights = np.where(default, weights**2, weights)  # only the others learn from more rows
-    weights = np.where(weights < SMALLEST_WEIGHT, 0, weights)
+    taught = windows_each / (windows_each + HALF_TAUGHT)
+    standing = [1.0 if name == DEFAULT else taught * STANDING.get(name, 1.0) for name in names]
+    misses = np.array([sizes[name] for name in names]) + 1e-12
+    weights = standing * (misses.min() / misses) ** min(LEAST_POWER + evidence**0.5, MOST_POWER)
+    weights = np.where(weights < SMALLEST_WEIGHT * weights.sum(), 0, weights)
     weights /= weights.sum()
 
-    naive = min(reversed(NAIVE), key=lambda name: rmse(nothing, errors[name]))
-    to_beat = (1 - SMALLEST_GAIN) * rmse(nothing, errors[naive])
-    if horizons >= AMPLE and rmse(nothing, stacked @ weights) > to_beat > 0:
+    naive = min(reversed(NAIVE), key=lambda name: sizes[name])
+    blended = size_of(np.dstack([errors[name] for name in names]) @ weights)
+    if horizons >= AMPLE and blended > (1 - SMALLEST_GAIN) * sizes[naive] > 0:
         return {naive: 1.0}
     return dict(zip(names, weights.tolist(), strict=True))
 
 
-def _best_mix(errors: np.ndarray) -> np.ndarray:
-    """Least squares, with weights that are non-negative and sum to 1."""
-    count = errors.shape[1]
-    products = errors.T @ errors
-    products = products / products.diagonal().min().clip(1e-12)
-    root = np.linalg.cholesky(products + SHARING * np.diag(products.diagonal() + 1e-9)).T
-    weights = nnls(np.vstack([root, np.ones(count)]), np.r_[np.zeros(count), 1])[0]
-    return weights / weights.sum()
+def size_of(errors: np.ndarray) -> float:
+    """Their root mean square, without the gaps."""
+    return rmse(0 * errors, errors)

@@ -6,8 +6,10 @@ from helpers.scores import rmse
 import numpy as np
 import pandas as pd
 
+from ..inputs.effects import with_effects
 from ..inputs.plan import Plan
 from ..inputs.rows import Rows, mean_observed, rows_ahead, sample_origins, targets_of
+from ..threads import one_core_for_each_product
 from .blend import series_scale
 from .forecaster import Forecaster, rows_for
 from .learned import blend, run_candidates
@@ -18,6 +20,7 @@ MOST_ORIGINS, MOST_VALUES, MOST_SERIES, NEWEST_ROWS, MOST_INPUTS = 300, 10_000, 
 CLEAR_DIRECTION = 0.1  # a correlation
 
 
+@one_core_for_each_product()
 def find_drivers(model: Forecaster, table: pd.DataFrame, origins: np.ndarray) -> pd.DataFrame:
     """For each target and input: `importance`, whether it was `used`, and the `direction`.
 
@@ -67,7 +70,7 @@ def _drivers_of(
 
     events = {name: values[elsewhen] for name, values in rows.events.items()}
     undated = rows._replace(calendar=rows.calendar[elsewhen], events=events, seasons=[])
-    return [*found, judged(CALENDAR, forecast(undated), np.nan)]
+    return [*found, judged(CALENDAR, forecast(with_effects(undated, learned.effects)), np.nan)]
 
 
 def _direction(moved: np.ndarray, response: np.ndarray) -> float:

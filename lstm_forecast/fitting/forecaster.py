@@ -4,6 +4,7 @@ docs/model.md describes the model. Each target has its own, with the other targe
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from helpers.panel import series_of, times_of
@@ -12,11 +13,13 @@ from helpers.splits import Date, as_time
 import numpy as np
 import pandas as pd
 
+from ..inputs.effects import with_effects
 from ..inputs.encoding import add_series
 from ..inputs.plan import Plan
 from ..inputs.rows import Rows, encode, targets_of
 from ..models import CANDIDATES
 from ..pretrained import LEVELS
+from ..threads import one_core_for_each_product, side_by_side
 from .intervals import bounds_for, deviation_of
 from .learned import Learned, blend, in_chunks, quantiles_around, run_candidates
 from .learning import catch_up, train_and_choose
@@ -49,6 +52,7 @@ class Forecaster(NamedTuple):
         return sorted({name for one in self.learned.values() for name in one.short_series})
 
 
+@one_core_for_each_product()
 def fit_before(
     table: pd.DataFrame,
     plan: Plan,
@@ -86,18 +90,22 @@ def forecast_from(
     The columns FOR_TOTALS are no part of the results.
     """
     plan, times, frames = model.plan, times_of(table), []
-    origins = np.asarray(origins)
-    for target, learned in model.learned.items():
+    origins, wanted = np.asarray(origins), quantile_columns(quantiles)
+
+    def frame_for(target: str, rows: Rows, chunk: np.ndarray) -> pd.DataFrame:
+        sample, step = np.nonzero(np.arange(plan.horizon) < (rows.last[chunk] - chunk)[:, None])
+        origin = chunk[sample]
+        labels = {"target": target, "origin": times[origin], "time": times[origin + step + 1]}
+        if table.index.nlevels > 1:
+            labels = {"series": table.index[origin].get_level_values(0), **labels}
+        found = _forecast_chunk(model.learned[target], rows, chunk, plan, wanted)
+        values = {name: column[sample, step] for name, column in found.items()}
+        return pd.DataFrame(labels | {"step": step + 1} | values)
+
+    for target in model.learned:
         rows = rows_for(model, target, table, origins)
-        for chunk in in_chunks(origins[~np.isnan(rows.last_reading[origins])], plan):
-            sample, step = np.nonzero(np.arange(plan.horizon) < (rows.last[chunk] - chunk)[:, None])
-            origin = chunk[sample]
-            labels = {"target": target, "origin": times[origin], "time": times[origin + step + 1]}
-            if table.index.nlevels > 1:
-                labels = {"series": table.index[origin].get_level_values(0), **labels}
-            found = _forecast_chunk(learned, rows, chunk, plan, quantile_columns(quantiles))
-            values = {name: column[sample, step] for name, column in found.items()}
-            frames.append(pd.DataFrame(labels | {"step": step + 1} | values))
+        chunks = in_chunks(origins[~np.isnan(rows.last_reading[origins])], plan)
+        frames += side_by_side(partial(frame_for, target, rows), chunks)
     return pd.concat(frames, ignore_index=True)
 
 
@@ -108,8 +116,9 @@ def rows_for(model: Forecaster, target: str, table: pd.DataFrame, origins: np.nd
     earliest = np.full(len(names), len(table))
     np.minimum.at(earliest, numbers[origins], origins)
     seen = np.arange(len(table)) <= earliest[numbers]
-    encoding = add_series(model.learned[target].encoding, table[seen], target, model.plan)
-    return encode(table, target, model.plan, encoding, seen)
+    learned = model.learned[target]
+    encoding = add_series(learned.encoding, table[seen], target, model.plan)
+    return with_effects(encode(table, target, model.plan, encoding, seen), learned.effects)
 
 
 def quantile_columns(quantiles: Sequence[float]) -> dict[str, float]:

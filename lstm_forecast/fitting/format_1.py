@@ -55,6 +55,7 @@ def _learned(old: dict[str, Any], plan: dict[str, Any]) -> dict[str, Any]:
     intervals, (lower, upper) = old["intervals"], bounds_for(plan["coverage"])
     return {
         "encoding": old["encoding"] | later,
+        "effects": None,
         "never_negative": old["never_negative"],
         "short_series": old["short_series"],
         "states": states,

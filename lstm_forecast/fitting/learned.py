@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..inputs.effects import Effects
 from ..inputs.encoding import Encoding
 from ..inputs.plan import Plan
 from ..inputs.rows import Rows, mean_observed, window_of
@@ -16,7 +17,7 @@ from .correlation import Correlations
 from .intervals import Intervals, offsets_of, signs_of_trouble
 from .limits import Limits, find_limits, within
 
-VALUES_AT_ONCE, ORIGINS_AT_ONCE = 200_000, 4000
+VALUES_AT_ONCE, ORIGINS_AT_ONCE = 50_000, 1200
 # A wild newest reading may be the start of a new level, unless it is this many times the usual.
 BELIEVABLE = 4
 CHANCE_OF_A_SHIFT = 0.15
@@ -25,6 +26,7 @@ NOISE_ROWS = 100  # that a series' usual change is the median of
 
 class Learned(NamedTuple):
     encoding: Encoding
+    effects: Effects | None
     never_negative: bool
     short_series: list[str]  # too short or too constant to learn from
     states: dict[str, Any]  # of the candidates that were fitted

@@ -2,21 +2,20 @@
 
 from helpers.errors import require
 from helpers.panel import series_of, times_of
-from helpers.scores import rmse
 from helpers.windows import find_origins
 
 import numpy as np
 import pandas as pd
 
-from ..inputs.effects import fit_effects
+from ..inputs.effects import fit_effects, with_effects
 from ..inputs.encoding import fit_encoding, update_encoding
 from ..inputs.plan import Plan
 from ..inputs.rows import Rows, encode, mean_observed, sample_origins, targets_of
 from ..models import CANDIDATES, NAIVE
 from ..models.candidate import Examples
-from ..models.pretrained import is_often_zero, is_worth_tuning
+from ..models.pretrained import is_often_zero
 from ..pretrained import LEVELS
-from .blend import DEFAULT, choose_weights, series_scale
+from .blend import DEFAULT, choose_weights, series_scale, size_of
 from .correlation import Correlations, fit_correlations
 from .intervals import (
     bounds_for,
@@ -29,7 +28,7 @@ from .intervals import (
 from .learned import Forecasts, Learned, blend, departure, quantiles_around, run_candidates
 from .limits import as_counts
 
-MOST_CHECKS, MOST_CHECKED_VALUES = 6000, 150_000
+MOST_CHECKS, MOST_CHECKED_VALUES = 6000, 80_000
 LONG_SERIES, MANY_EXAMPLES = 500, 1000  # rows, and windows
 PROMISING = 0.95  # of the default's error
 LEASH = 1.5  # times the blend's furthest departure from the default on validation
@@ -42,16 +41,18 @@ def train_and_choose(table: pd.DataFrame, target: str, plan: Plan) -> Learned:
     is_train = times_of(table) < plan.validation_start
     encoding = fit_encoding(table[is_train], target, plan)
     rows = encode(table, target, plan, encoding)
-    matter = fit_effects(_only(rows, is_train), plan).names
-    if events := [name for name in rows.events if name in matter and "unusual" not in name]:
+    effects = fit_effects(_only(rows, is_train), plan)
+    if events := [name for name in rows.events if name in effects.names and "unusual" not in name]:
         encoding = encoding._replace(events=events)
         rows = encode(table, target, plan, encoding)
+    rows = with_effects(rows, effects)
     train = Examples(_only(rows, is_train), _origins(table, rows, is_train, plan))
     checks = _origins(table, rows, ~is_train, plan)
     validation = Examples(rows, sample_origins(checks, MOST_CHECKS, MOST_CHECKED_VALUES, plan))
 
     learned = Learned(
         encoding,
+        effects,
         never_negative=True,
         short_series=[],
         states={},
@@ -76,7 +77,7 @@ def train_and_choose(table: pd.DataFrame, target: str, plan: Plan) -> Learned:
     )
     if not len(checks):
         return learned
-    return _choose(learned, forecasts, rows, times_of(table)[forecasts.origins].asi8, plan)
+    return _choose(learned, forecasts, rows, train, times_of(table)[forecasts.origins].asi8, plan)
 
 
 def catch_up(
@@ -85,9 +86,12 @@ def catch_up(
     """Learn from every row of the table, keeping the choices made on validation."""
     encoding = update_encoding(learned.encoding, table, target, plan)
     rows = encode(table, target, plan, encoding)
+    effects = fit_effects(rows, plan)
+    rows = with_effects(rows, effects)
     seen = Examples(rows, _origins(table, rows, np.ones(len(table), bool), plan))
     return learned._replace(
         encoding=encoding,
+        effects=effects,
         short_series=series_of(table)[1].difference(encoding.scaling.centre.index).tolist(),
         never_negative=bool(rows.never_negative.all()),
         states={
@@ -117,16 +121,14 @@ def _fit_candidates(
 def _may_teach_more(table: pd.DataFrame, train: Examples, errors: dict[str, np.ndarray]) -> bool:
     """Whether a slow model may add to the default.
 
-    With few examples, or one column of steady series that are short or that it was tuned on, a
-    quick model must first have beaten it.
+    With few examples, or one column of short and steady series, a quick model must first have
+    beaten it.
     """
     is_long = len(table) >= LONG_SERIES * len(series_of(table)[1])
-    has_more = (
-        table.shape[1] > 1 or is_often_zero(train) or (is_long and not is_worth_tuning(train))
-    )
+    has_more = table.shape[1] > 1 or is_often_zero(train) or is_long
     if has_more and len(train.origins) >= MANY_EXAMPLES:
         return True
-    sizes = {name: rmse(0 * found, found) for name, found in errors.items() if name not in NAIVE}
+    sizes = {name: size_of(found) for name, found in errors.items() if name not in NAIVE}
     to_beat = sizes.pop(DEFAULT)
     return any(size < PROMISING * to_beat for size in sizes.values())
 
@@ -143,7 +145,12 @@ def _errors(forecasts: Forecasts, rows: Rows, plan: Plan) -> dict[str, np.ndarra
 
 
 def _choose(
-    learned: Learned, forecasts: Forecasts, rows: Rows, times: np.ndarray, plan: Plan
+    learned: Learned,
+    forecasts: Forecasts,
+    rows: Rows,
+    train: Examples,
+    times: np.ndarray,
+    plan: Plan,
 ) -> Learned:
     """Settle the blend, the intervals and their sums on the errors from validation origins."""
     origins, errors = forecasts.origins, _errors(forecasts, rows, plan)
@@ -151,26 +158,28 @@ def _choose(
     # Series share surprises, so each further one adds less evidence than the first.
     evidence = horizons * len(np.unique(rows.first[origins])) ** 0.5
     if not plan.model:
-        learned = learned._replace(weights=choose_weights(errors, times, horizons, evidence))
+        windows_each = len(train.origins) / max(len(np.unique(rows.first[train.origins])), 1)
+        learned = learned._replace(weights=choose_weights(errors, windows_each, horizons, evidence))
     errors["forecast"] = np.sum([w * errors[name] for name, w in learned.weights.items()], axis=0)
-    sizes = {name: rmse(0 * found, found) for name, found in errors.items()}
+    sizes = {name: size_of(found) for name, found in errors.items()}
     if sizes["persistence"] > 0:
         ratios = {name: size / sizes["persistence"] for name, size in sizes.items()}
         learned = learned._replace(validation=ratios)
 
-    trust = evidence / (evidence + PRIOR_HORIZONS)
     point = blend(learned, forecasts, rows, plan)
     if DEFAULT in learned.weights:
         furthest = departure(point, forecasts, rows, plan).max()
         learned = learned._replace(leash=LEASH * float(furthest))
     actual = targets_of(rows.trusted, rows, origins, plan.horizon)
     signs = signs_of_trouble(rows, origins, plan, point, forecasts.expected)
-    share = trust * (1 - learned.weights.get(DEFAULT, 0))
+    share = evidence / (evidence + PRIOR_HORIZONS) * (1 - learned.weights.get(DEFAULT, 0))
     intervals = fit_intervals((actual - point) / rows.spread[origins, None], signs, share)
     learned = learned._replace(intervals=intervals)
 
     lower, upper = bounds_for(plan.coverage)
     bounds = quantiles_around(point, learned, forecasts, rows, plan, np.array([lower, 0.5, upper]))
+    # A calm or a rough period widens all series alike, so more of them are no more evidence.
+    trust = horizons / (horizons + PRIOR_HORIZONS)
     stretch = fit_stretch(actual, as_counts(forecasts.limits.counts, bounds), plan.coverage, trust)
     learned = learned._replace(intervals=intervals._replace(stretch=stretch))
     deviations = deviation_of(quantiles_around(point, learned, forecasts, rows, plan, LEVELS))

@@ -18,6 +18,7 @@ from helpers.scaling import Scaling
 import numpy as np
 import pandas as pd
 
+from ..inputs.effects import Effects
 from ..inputs.encoding import Encoding
 from ..inputs.plan import Plan
 from ..models import CANDIDATES
@@ -43,14 +44,6 @@ def save_model(model: Forecaster, folder: str | Path, extra: dict[str, Any]) -> 
     content = {"format_version": FORMAT_VERSION, **to_json_values(model._replace(learned=learned))}
     text = json.dumps(content | {"extra": extra}, ensure_ascii=False)
     (folder / "model.json").write_text(text, encoding="utf-8")
-
-
-def check_model(folder: str | Path) -> dict[str, Any]:
-    """Check the files without starting TensorFlow, and return the model's `extra`."""
-    with _explaining_damage(Path(folder)):
-        content = _read(Path(folder))
-        _forecaster_of(content)
-        return content["extra"]
 
 
 def load_model(folder: str | Path) -> tuple[Forecaster, dict[str, Any]]:
@@ -113,16 +106,17 @@ def _forecaster_of(content: dict[str, Any]) -> Forecaster:
 def _learned(stored: dict[str, Any]) -> Learned:
     parts = stored["encoding"]["scaling"]
     scaling = Scaling(**{name: pd.DataFrame(**part, dtype=float) for name, part in parts.items()})
-    intervals: dict[str, Any] = {
-        name: np.array(value) if isinstance(value, list) else value
-        for name, value in stored["intervals"].items()
-    }
     restored: dict[str, Any] = {
         "encoding": Encoding(**stored["encoding"] | {"scaling": scaling}),
-        "intervals": Intervals(**intervals),
+        "intervals": Intervals(**_with_arrays(stored["intervals"])),
+        "effects": stored["effects"] and Effects(**_with_arrays(stored["effects"])),
         "correlations": Correlations(**stored["correlations"]),
     }
     return Learned(**stored | restored)
+
+
+def _with_arrays(stored: dict[str, Any]) -> dict[str, Any]:
+    return {k: np.array(value) if isinstance(value, list) else value for k, value in stored.items()}
 
 
 def _save(arrays: Arrays, folder: Path) -> dict[str, list[str]]:

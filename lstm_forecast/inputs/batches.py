@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .effects import change_by
 from .encoding import LIMIT
 from .plan import Plan
 from .rows import (
@@ -24,6 +25,7 @@ from .rows import (
 PAST_STEPS = 16
 REACH = 144  # rows that the encoder reads; older ones come in through the guides
 WIDENING = 4.5  # how fast the past steps grow: about the newest six are single rows
+RECENT_SEASONS = 4
 WEIGHTS = (0.1, 3)  # how little and how much a calm or a volatile window may count
 CELLS_AT_ONCE = 2_000_000
 
@@ -99,18 +101,36 @@ def cut_batch(rows: Rows, origins: np.ndarray, plan: Plan) -> Batch:
     guides, summaries = _guides(window, mean / unit, centre, plan, plan.horizon + rows.clock_range)
     steps = np.arange(1, plan.horizon + 1)
     future = rows_ahead(rows, origins, plan.horizon)
+    guides = by_the_clock(guides, rows, origins)
+    if len(rows.effect):
+        guides = np.dstack([guides, _effect_guide(rows, origins, future, plan) / unit])
     progress = np.broadcast_to(np.float32(steps / plan.horizon), future.shape)
     return Batch(
         past=_past(rows, origins, window[:, : max(REACH, 2 * plan.horizon)]),
         context=np.hstack([level, size, summaries], dtype=np.float32),
         ahead=np.dstack([rows.calendar[future], rows.known[future], progress]),
-        guides=by_the_clock(guides, rows, origins),
+        guides=guides,
         change=((targets_of(rows.target, rows, origins, plan.horizon) - last) / unit).astype(
             np.float32
         ),
         unit=unit,
         weight=weight,
     )
+
+
+def _effect_guide(rows: Rows, origins: np.ndarray, future: np.ndarray, plan: Plan) -> np.ndarray:
+    """How far the known inputs ahead should move each step from its time in the last seasons."""
+    phases = -np.arange(1, plan.horizon + 1) % plan.season
+
+    def lately(values: np.ndarray) -> np.ndarray:
+        window = window_of(values, rows, origins, RECENT_SEASONS * plan.season)
+        return mean_observed(window.reshape(len(origins), RECENT_SEASONS, -1))[:, phases]
+
+    if not rows.effect.any():
+        return np.zeros(future.shape, np.float32)
+    shift = (rows.centre[origins] + rows.shift[origins]) / rows.spread[origins]
+    more = rows.effect[future] - lately(rows.effect)
+    return change_by(more, lately(rows.target), shift[:, None]).astype(np.float32)
 
 
 def _past(rows: Rows, origins: np.ndarray, window: np.ndarray) -> np.ndarray:
@@ -146,7 +166,9 @@ def _guides(
         cycles = cycles.reshape(count, -1, season)
         phases, of_step = np.unique(-steps % season, return_inverse=True)
         usual = mean
-        for depth in sorted({cycles.shape[1], min(cycles.shape[1], 4), 1}, reverse=True):
+        for depth in sorted(
+            {cycles.shape[1], min(cycles.shape[1], RECENT_SEASONS), 1}, reverse=True
+        ):
             usual = mean_observed(cycles[:, :depth, phases], usual)
             at_origin = mean_observed(cycles[:, 1 : depth + 1, :1], recent)
             guides += [usual[:, of_step], usual[:, of_step] - at_origin]

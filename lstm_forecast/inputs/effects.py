@@ -1,7 +1,7 @@
 """What known inputs and calendar events do to the target, by regression.
 
 The pretrained model reads one column. So these effects are taken out of the readings that it
-sees, and put back into its forecast.
+sees, and put back into its forecast. The models trained on the file get them as a guide.
 """
 
 from typing import NamedTuple
@@ -26,12 +26,12 @@ class Effects(NamedTuple):
     names: np.ndarray
     coefficients: np.ndarray
     ranges: np.ndarray  # [2, names]: how far each input is followed
-    offset: np.ndarray
+    offset: float
 
 
 def fit_effects(rows: Rows, plan: Plan) -> Effects:
     """Regress changes on changes, within and across seasons, so that no trend or season counts."""
-    best = Effects(np.array([], str), np.zeros(0), np.zeros((2, 0)), np.array(OFFSETS[-1]))
+    best = Effects(np.array([], str), np.zeros(0), np.zeros((2, 0)), OFFSETS[-1])
     inputs = _inputs(rows)
     positive = [name for name, values in rows.declared.items() if not (values <= 0).any()]
     names = [*rows.declared, *(f"log {name}" for name in positive), *rows.events]
@@ -50,7 +50,7 @@ def fit_effects(rows: Rows, plan: Plan) -> Effects:
     unasked = [name in MONTH_EDGES or name.startswith("unusual day") for name in names]
     least_unexplained = 1.0
     for offset in OFFSETS if rows.never_negative[usable].all() else OFFSETS[-1:]:
-        outcome = changes(to_logs(rows.trusted, shift_of(rows, offset)))
+        outcome = changes(_to_logs(rows.trusted, _shift_of(rows, offset)))
         seen = ~np.isnan(outcome)
         # Each series counts by how precisely it shows an effect.
         owner = np.unique(rows.first[usable[seen]], return_inverse=True)[1]
@@ -67,24 +67,32 @@ def fit_effects(rows: Rows, plan: Plan) -> Effects:
             low, high = np.nanmin(values, axis=1), np.nanmax(values, axis=1)
             margin = (high - low) / 2  # a scenario may go somewhat beyond what has been seen
             ranges = np.array([low - margin, high + margin])
-            best = Effects(kept, coefficients, ranges, np.array(offset))
+            best = Effects(kept, coefficients, ranges, offset)
     return best
 
 
-def effect_on(effects: Effects, rows: Rows) -> np.ndarray:
-    """For each row, what its inputs add to the log. NaN where one is not known."""
+def with_effects(rows: Rows, effects: Effects | None) -> Rows:
+    """The effect is NaN where an input is not known. A model of format 1 has no effects."""
+    if effects is None:
+        return rows
     inputs, total = _inputs(rows), np.zeros(len(rows.trusted))
     for name, size, limits in zip(*effects[:2], effects.ranges.T, strict=True):
         if name in inputs:  # a label or a holiday need not occur in these rows
             total += size * inputs[name].clip(*limits)
-    return total
+    shift = _shift_of(rows, effects.offset)
+    return rows._replace(effect=np.where(rows.scaled, total, 0), shift=shift)
 
 
-def shift_of(rows: Rows, offset: float) -> np.ndarray:
+def change_by(effect: np.ndarray, readings: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """What so much more effect would add to the readings."""
+    return (readings + shift) * np.expm1(np.nan_to_num(effect))
+
+
+def _shift_of(rows: Rows, offset: float) -> np.ndarray:
     return offset * (np.abs(rows.centre) + rows.spread)
 
 
-def to_logs(values: np.ndarray, shift: np.ndarray) -> np.ndarray:
+def _to_logs(values: np.ndarray, shift: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(values + shift, shift / 100))
 
 

@@ -48,6 +48,9 @@ class Rows(NamedTuple):
     trends: bool  # whether the target mostly trends
     seasons: list[int]  # that the pretrained model is told of
     clock_range: int  # how many rows the clock's changes span
+    # From `with_effects`: what known inputs and events add to log(reading + shift).
+    effect: np.ndarray = np.zeros(0)
+    shift: np.ndarray = np.zeros(0)
 
 
 def encode(

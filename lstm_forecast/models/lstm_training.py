@@ -6,10 +6,8 @@ each of those would take longer than the training.
 """
 
 import math
-import os
 import random
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -21,6 +19,7 @@ import tensorflow as tf
 
 from ..inputs.batches import Batch, cut_batch, error_of, windows_at_once
 from ..inputs.plan import Plan
+from ..threads import side_by_side
 from .candidate import Arrays, Examples
 from .lstm_network import build_network
 
@@ -36,6 +35,15 @@ class Network(NamedTuple):
     shapes: dict[str, tuple[int, ...]]  # of the weights, by name
     gradient: Callable[..., Any]  # of the loss, from all weights in one vector
     run: Callable[[Arrays, list[np.ndarray]], np.ndarray]
+    idle: list["Trainer"]  # compiled already, for the next member to use
+
+
+class Trainer(NamedTuple):
+    """AdamW around one vector of weights."""
+
+    restart: Callable[[np.ndarray], None]
+    step: Callable[[Batch, np.ndarray, np.ndarray], None]  # (batch, seed, [rate, averaging])
+    average: Callable[[], np.ndarray]  # the running mean of the weights
 
 
 class Start(NamedTuple):
@@ -75,7 +83,7 @@ def new_network(design: Arrays) -> Network:
     def run(weights: Arrays, inputs: list[np.ndarray]) -> np.ndarray:
         return forward(_as_vector(weights, shapes), inputs).numpy()
 
-    return Network(shapes, gradient, run)
+    return Network(shapes, gradient, run, [])
 
 
 def weights_of(model: keras.Model) -> Arrays:
@@ -124,8 +132,7 @@ def train_members(
         return best
 
     # XLA runs a network this small on one core, so members train side by side.
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        members, useful = zip(*pool.map(train_one, range(len(starts))), strict=True)
+    members, useful = zip(*side_by_side(train_one, range(len(starts))), strict=True)
     return list(members), round(np.mean(useful))
 
 
@@ -146,11 +153,26 @@ def _descend(
     checks: set[int],
     generator: np.random.Generator,
 ) -> Iterator[tuple[int, Arrays]]:
-    """Run AdamW, and give the running mean of the weights after each step in `checks`."""
-    vector, average = (
-        keras.Variable(_as_vector(start.weights, network.shapes), name=name)
-        for name in ("weights", "average")
-    )
+    """Train, and give the running mean of the weights after each step in `checks`."""
+    try:
+        trainer = network.idle.pop()
+    except IndexError:
+        trainer = _new_trainer(network)
+    try:
+        trainer.restart(_as_vector(start.weights, network.shapes))
+        for done, batch in enumerate(islice(batches, start.steps), 1):
+            rate = min(1, done / WARM_UP_STEPS) * (1 - RATE_DECAY * done / start.steps)
+            paces = [start.peak_rate * rate, max(0, 1 - 1 / (AVERAGED_SHARE * done))]
+            trainer.step(batch, generator.integers(2**31, size=2), np.array(paces, np.float32))
+            if done in checks:
+                yield done, _by_name(trainer.average(), network.shapes)
+    finally:
+        network.idle.append(trainer)
+
+
+def _new_trainer(network: Network) -> Trainer:
+    zeros = np.zeros(sum(map(math.prod, network.shapes.values())), np.float32)
+    vector, mean = (keras.Variable(zeros, name=name) for name in ("weights", "average"))
     optimizer = keras.optimizers.AdamW(
         weight_decay=WEIGHT_DECAY,
         beta_2=0.99,
@@ -160,20 +182,26 @@ def _descend(
         name="adam",
     )
     optimizer.build([vector])
+    unused = [variable.numpy() for variable in optimizer.variables]
+
+    def restart(weights: np.ndarray) -> None:
+        vector.assign(weights)
+        optimizer.set_weights(unused)
 
     @tf.function(jit_compile=True, autograph=False)
-    def apply(gradient: Any) -> None:
-        done = tf.cast(optimizer.iterations, tf.float32) + 1
-        rate = tf.minimum(1.0, done / WARM_UP_STEPS) * (1 - RATE_DECAY * done / start.steps)
-        optimizer.learning_rate = start.peak_rate * rate
-        optimizer.ema_momentum = tf.maximum(0.0, 1 - 1 / (AVERAGED_SHARE * done))
+    def apply(gradient: Any, paces: Any) -> None:
+        optimizer.learning_rate, optimizer.ema_momentum = paces[0], paces[1]
         optimizer.apply([gradient], [vector])
 
-    for done, batch in enumerate(islice(batches, start.steps), 1):
-        apply(network.gradient(vector.value.read_value(), batch, generator.integers(2**31, size=2)))
-        if done in checks:
-            optimizer.finalize_variable_values([average])
-            yield done, _by_name(average.numpy(), network.shapes)
+    @tf.function(autograph=False)
+    def step(batch: Batch, seed: Any, paces: Any) -> None:
+        apply(network.gradient(vector.value.read_value(), batch, seed), paces)
+
+    def average() -> np.ndarray:
+        optimizer.finalize_variable_values([mean])
+        return mean.numpy()
+
+    return Trainer(restart, step, average)
 
 
 def _as_vector(weights: Arrays, shapes: dict[str, tuple[int, ...]]) -> np.ndarray:

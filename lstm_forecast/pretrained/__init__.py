@@ -4,9 +4,11 @@ from functools import cache
 
 import numpy as np
 
+from ..threads import side_by_side
 from .inputs import make_inputs
 from .network import LEVELS, WEIGHTS_FILE, Weights, forward
 from .parts import history_needed
+from .tuning import fine_tune
 
 __all__ = ["LEVELS", "fine_tune", "history_needed", "predict", "shipped_weights"]
 
@@ -33,7 +35,8 @@ def predict(
     point = np.empty((len(windows), horizon))
     quantiles = np.empty((len(windows), horizon, len(LEVELS)))
     at_once = max(CHUNK // (history_needed(seasons) + 8 * horizon), 1)
-    for start in range(0, len(windows), at_once):
+
+    def fill(start: int) -> None:
         chunk = slice(start, start + at_once)
         inputs, (base, unit, floor) = make_inputs(windows[chunk], seasons, steps)
         middle, distances = forward(weights, inputs)
@@ -42,6 +45,8 @@ def predict(
         quantiles[chunk] = np.maximum(spread, floor[..., None])
         read = windows[chunk, -history_needed(seasons) :]
         point[chunk] = _with_big_orders(np.maximum(middle, floor), quantiles[chunk], read)
+
+    side_by_side(fill, range(0, len(windows), at_once))
     return point, quantiles
 
 
@@ -58,21 +63,3 @@ def _with_big_orders(point: np.ndarray, quantiles: np.ndarray, windows: np.ndarr
     mean = quantiles @ CHANCES
     often_zero = quantiles[..., np.searchsorted(LEVELS, 0.1)] == 0
     return point + often_zero * np.minimum(3 * share, 1) * np.clip(mean - point, 0, np.abs(point))
-
-
-def fine_tune(
-    weights: Weights,
-    series: list[np.ndarray],
-    seasons: list[int],
-    horizon: int,
-    steps: int = 200,
-    seed: int = 0,
-) -> Weights:
-    """A copy of the weights, trained gently for `steps` batches on windows cut from `series`.
-
-    Each series is an array of readings, oldest first, with NaN for gaps. Leave out the rows that
-    you will score on. This starts TensorFlow, which forecasting never needs.
-    """
-    from . import train
-
-    return train.fine_tune(weights, series, seasons, horizon, steps, seed)

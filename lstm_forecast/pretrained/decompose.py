@@ -4,7 +4,7 @@ Arrays here are [rows, windows], oldest row first and NaN for gaps, so that each
 across all windows at once. Saved weights rely on this arithmetic: see inputs.py.
 """
 
-from itertools import pairwise
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -39,12 +39,19 @@ def zero_gaps(values: np.ndarray) -> np.ndarray:
 
 
 def accumulate(operation: np.ufunc, values: np.ndarray) -> np.ndarray:
-    """Down the rows. NumPy goes column by column, which is slow when there are many."""
-    if values.shape[1] < 100:
+    """Down the rows. NumPy goes column by column, which is slow when there are many.
+
+    So then it runs within blocks of rows, all blocks at once, and next from block to block.
+    """
+    if values.shape[1] < 16:
         return operation.accumulate(values, axis=0, dtype=values.dtype)
-    result = values.copy()
-    for before, row in pairwise(result):
-        operation(before, row, out=row)
+    result, size = values.copy(), math.isqrt(len(values))
+    for row in range(1, size):
+        later = result[row::size]
+        operation(result[row - 1 :: size][: len(later)], later, out=later)
+    for start in range(size, len(values), size):
+        block = result[start : start + size]
+        operation(result[start - 1], block, out=block)
     return result
 
 

@@ -120,7 +120,7 @@ def made_up(
 def _trend(dice: Dice, year: np.ndarray, unrest: np.ndarray, exact: np.ndarray) -> np.ndarray:
     """Steady growth, growth that comes and goes, and a random walk. Sizes are logs, per year."""
     growth = (dice.normal(1)[0] + 0.6) * dice.size(0.01, 0.15, 0.75) / year
-    phases = dice.wander(year * dice.size(0.3, 10)) * dice.size(0.008, 0.12, 0.55) * ~exact / year
+    phases = dice.wander(year * dice.size(0.3, 6)) * dice.size(0.008, 0.12, 0.75) * ~exact / year
     steps = _noise(dice) * dice.size(0.008, 0.25, 0.7) * unrest / np.sqrt(year)
     return np.cumsum(growth + phases + steps, axis=0)
 
@@ -175,7 +175,7 @@ def _swings(dice: Dice, seasons: list[int], wobble: np.ndarray) -> np.ndarray:
 def _cycle(dice: Dice, wobble: np.ndarray, unrest: np.ndarray) -> np.ndarray:
     """A cycle that no calendar names, such as that of business, of unsteady length."""
     turn = np.cumsum(1 + dice.normal() * dice.size(0.1, 2) * unrest, axis=0) / dice.size(4, 140)
-    size = np.minimum(wobble + 0.005, 0.06) * dice.size(1, 20, 0.09)
+    size = np.minimum(wobble + 0.005, 0.06) * dice.size(1, 20, 0.04)
     return np.sin(2 * np.pi * turn + dice.between(0, 7)) * size
 
 

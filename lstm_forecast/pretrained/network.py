@@ -1,4 +1,8 @@
-"""The network, written once: it forecasts with NumPy and trains with keras.ops."""
+"""The network, written once: it forecasts with NumPy and trains with keras.ops.
+
+The model is a few such networks, trained apart, whose outputs are averaged. Each array of its
+weights has a first axis with an entry for each network.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -14,6 +18,9 @@ Tensor = Any  # an array of NumPy or of Keras
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 LEVELS = np.array([0.01, 0.025, 0.05, *np.arange(1, 10) / 10, 0.95, 0.975, 0.99])
 MEMORY, SUMMARY, HEAD = 48, 192, 96  # units in the LSTM, and in the layers on either side of it
+# Besides a say for each guide: a nudge to the point, the width, the median, and each gap's width.
+OWN_OUTPUTS = 3 + len(LEVELS) - 1
+SAY_PACE, OWN_PACE = 0.1, 0.3  # scale the outputs, so that both kinds learn at one rate
 
 
 def _ladder() -> np.ndarray:
@@ -31,7 +38,7 @@ LADDER = _ladder()
 
 
 def first_weights(example: Inputs, rng: np.random.Generator) -> Weights:
-    """Random weights, with outputs of zero: the untrained network gives the base forecast."""
+    """One network's random weights, with outputs of zero: untrained, it gives the base forecast."""
     patch, facts, ahead, guides = (part.shape[-1] for part in example)
     shapes = {
         "lstm": (patch + MEMORY, 4 * MEMORY),
@@ -40,22 +47,51 @@ def first_weights(example: Inputs, rng: np.random.Generator) -> Weights:
         "advice": (SUMMARY, 3 * HEAD),
         "step": (ahead, HEAD),
         "head": (HEAD, HEAD),
-        "out_guides": (HEAD, guides),
-        "out_spread": (HEAD, len(LEVELS) + 2),
+        "out": (HEAD, guides + OWN_OUTPUTS),
     }
     weights = {}
     for name, (rows, columns) in shapes.items():
-        size = 0 if name.startswith("out") else rows**-0.5
+        size = 0 if name == "out" else rows**-0.5
         weights[f"{name}_kernel"] = rng.normal(0, size, (rows, columns)).astype(np.float32)
         weights[f"{name}_bias"] = np.zeros(columns, np.float32)
     return weights
 
 
-def forward(weights: dict[str, Tensor], inputs: Inputs, ops: Any = np) -> tuple[Tensor, Tensor]:
+def together(networks: list[Weights]) -> Weights:
+    return {name: np.stack([one[name] for one in networks]) for name in networks[0]}
+
+
+def forward(weights: Weights, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
     """The point forecast [windows, steps], and each quantile's distance from it [..., levels].
 
     Both are in units, and the point is counted from the base.
     """
+    outputs = outputs_of(weights, all_hidden(weights, inputs))
+    return read_out(outputs.reshape(*inputs.guides.shape[:2], -1), inputs.guides)
+
+
+def all_hidden(weights: Weights, inputs: Inputs) -> np.ndarray:
+    """What the networks' last layers read, side by side: [windows * steps, networks * HEAD]."""
+    networks = (dict(zip(weights, one, strict=True)) for one in zip(*weights.values(), strict=True))
+    return np.hstack([hidden_of(network, inputs) for network in networks])
+
+
+def outputs_of(weights: Weights, hidden: np.ndarray) -> np.ndarray:
+    """The mean of the networks' last layers."""
+    kernel = weights["out_kernel"]
+    return hidden @ (np.concatenate(kernel) / len(kernel)) + weights["out_bias"].mean(axis=0)
+
+
+def read_out(outputs: Tensor, guides: Tensor, ops: Any = np) -> tuple[Tensor, Tensor]:
+    """From the last layer's outputs to the point and the quantiles' distances."""
+    say, own = SAY_PACE * outputs[..., :-OWN_OUTPUTS], OWN_PACE * outputs[..., -OWN_OUTPUTS:]
+    point = ops.sum(say * guides, axis=-1) + own[..., 0]
+    gaps = ops.exp(ops.clip(own[..., 1:2] + own[..., 3:], -9.0, 9.0))
+    return point, own[..., 2:3] + ops.matmul(gaps, LADDER)
+
+
+def hidden_of(weights: dict[str, Tensor], inputs: Inputs, ops: Any = np) -> Tensor:
+    """What one network's last layer reads, [windows * steps, HEAD]."""
 
     def dense(name: str, values: Tensor) -> Tensor:
         return ops.matmul(values, weights[f"{name}_kernel"]) + weights[f"{name}_bias"]
@@ -67,7 +103,9 @@ def forward(weights: dict[str, Tensor], inputs: Inputs, ops: Any = np) -> tuple[
         return 0.5 + 0.5 * ops.tanh(0.5 * values)
 
     # The LSTM reads the patches, oldest first.
-    state = cell = ops.zeros((len(inputs.facts), len(weights["lstm_bias"]) // 4), dtype="float32")
+    state = cell = ops.zeros(
+        (inputs.facts.shape[0], weights["lstm_bias"].shape[0] // 4), dtype="float32"
+    )
     for at in range(inputs.patches.shape[1]):
         patch = inputs.patches[:, at]
         gates = dense("lstm", ops.concatenate([patch, state], axis=1))
@@ -87,8 +125,4 @@ def forward(weights: dict[str, Tensor], inputs: Inputs, ops: Any = np) -> tuple[
 
     hidden = relu(each_step("step", inputs.ahead) * (1 + ops.tanh(gain)) + first)
     hidden = hidden + relu(each_step("head", hidden) + second)
-    say, out = 0.1 * each_step("out_guides", hidden), 0.3 * each_step("out_spread", hidden)
-
-    point = ops.sum(say * inputs.guides, axis=2) + out[..., 0]
-    gaps = ops.exp(ops.clip(out[..., 1:2] + out[..., 3:], -9.0, 9.0))
-    return point, out[..., 2:3] + ops.matmul(gaps, LADDER)
+    return ops.reshape(hidden, (windows * steps, -1))

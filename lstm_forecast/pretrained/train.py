@@ -1,8 +1,9 @@
 """Train the network. `make pretrain` runs this file, and rewrites weights.npz."""
 
 import argparse
-import time
+import math
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import helpers  # noqa: F401  (silences TensorFlow)
@@ -10,98 +11,69 @@ import helpers  # noqa: F401  (silences TensorFlow)
 import keras
 import numpy as np
 import tensorflow as tf
+from joblib import Parallel, delayed
 from keras import ops
 from tqdm import tqdm
 
-from .examples import Batch, batches, competition_series, own_examples, pretraining_examples
-from .inputs import Inputs
-from .network import LEVELS, WEIGHTS_FILE, Tensor, Weights, first_weights, forward
+from .examples import Batch, batches, competition_series, pretraining_examples
+from .loss import slopes_of
+from .network import WEIGHTS_FILE, Weights, first_weights, hidden_of, read_out, together
 
-STEPS, RATE, FINE_RATE = 28_000, 4e-3, 3e-4
-MEDIAN = len(LEVELS) // 2
-
-
-def loss_of(weights: dict[str, Tensor], batch: Batch) -> Tensor:
-    """The point's absolute error against the signal, plus pinball loss against the readings."""
-    *given, signal, readings, counted, floor = batch
-    point, distances = forward(weights, Inputs(*given), ops)
-    quantiles = ops.stop_gradient(point)[..., None] + distances
-
-    def miss(actual: Tensor, forecast: Tensor, floor: Tensor) -> Tensor:
-        # Forecasts are cut off at the floor, so to go under it is no miss. That gives exact zeros.
-        return ops.where((actual <= floor) & (forecast < floor), 0.0, actual - forecast)
-
-    # An error counts against the spread that was expected, or the wildest series would teach it
-    # all. These weights do not depend on the outcome, so they bias nothing.
-    away = ops.stop_gradient(ops.abs(distances - distances[..., MEDIAN : MEDIAN + 1]))
-    spread = 0.5 + 5 * (away[..., MEDIAN - 1] + away[..., MEDIAN + 1])
-    point_loss = ops.abs(miss(signal, point, floor)) / (spread + ops.norm(given[-1], axis=2) / 25)
-
-    errors, levels = (
-        miss(readings[..., None], quantiles, floor[..., None]),
-        LEVELS.astype("float32"),
-    )
-    pinball = ops.maximum(levels * errors, (levels - 1) * errors) / (spread[..., None] + away / 2)
-    return ops.mean(counted * (point_loss + 2 * ops.mean(pinball, axis=2)))
+NETWORKS, STEPS, RATE = 3, 20_000, 4e-3
 
 
-def train(weights: Weights, source: Iterator[Batch], steps: int, rate: float) -> Weights:
+def train(weights: Weights, source: Iterator[Batch], steps: int) -> Weights:
     """Follow the gradient for `steps` batches, at a rate that warms up and then falls to zero."""
     variables = {name: keras.Variable(value, name=name) for name, value in weights.items()}
     warm = steps // 30 + 1
     schedule = keras.optimizers.schedules.CosineDecay(
-        0.0, max(steps - warm, 1), warmup_target=rate, warmup_steps=warm
+        0.0, max(steps - warm, 1), warmup_target=RATE, warmup_steps=warm
     )
     optimizer = keras.optimizers.Muon(
         schedule,
-        weight_decay=0.05,
+        weight_decay=0.2,
         adam_weight_decay=0.0,
         global_clipnorm=1.0,
         exclude_layers=["out_"],
     )
     optimizer.build(list(variables.values()))
 
-    @tf.function(jit_compile=True)
-    def step(batch: Batch) -> Tensor:
-        with tf.GradientTape() as tape:
-            loss = loss_of({name: v.value for name, v in variables.items()}, batch)
-        optimizer.apply(tape.gradient(loss, [v.value for v in variables.values()]))
-        return loss
+    @tf.function(jit_compile=True, autograph=False)
+    def step(batch: Batch) -> None:
+        optimizer.apply(gradient_of({name: v.value for name, v in variables.items()}, batch))
 
-    for _ in range(steps):
-        step(next(source))
+    for batch in tqdm(islice(source, steps), total=steps, mininterval=30):
+        step(batch)
     return {name: variable.numpy() for name, variable in variables.items()}
 
 
-def fine_tune(
-    weights: Weights,
-    series: list[np.ndarray],
-    seasons: list[int],
-    horizon: int,
-    steps: int,
-    seed: int,
-) -> Weights:
-    rng = np.random.default_rng(seed)
-    source = batches(rng, own_examples(rng, series, seasons, horizon), pool=4)
-    return train(weights, source, steps, FINE_RATE)
+def gradient_of(weights: dict[str, tf.Variable], batch: Batch) -> list[tf.Tensor]:
+    inputs, outcomes = batch
+    with tf.GradientTape() as tape:
+        outputs = hidden_of(weights, inputs, ops) @ weights["out_kernel"] + weights["out_bias"]
+        outputs = ops.reshape(outputs, (*inputs.guides.shape[:2], -1))
+        forecast = read_out(outputs, inputs.guides, ops)
+    slopes = slopes_of(*forecast, inputs.guides, outcomes, ops)
+    means = [2 * slope / math.prod(inputs.guides.shape[:2]) for slope in slopes]
+    return tape.gradient(forecast, list(weights.values()), output_gradients=means)
 
 
-def pretrain(real: dict[int, list[np.ndarray]], steps: int, seed: int) -> Weights:
-    rng = np.random.default_rng(seed)
-    source = batches(rng, pretraining_examples(rng, real), pool=128)
-    weights = first_weights(Inputs(*next(source)[:4]), rng)
-    return train(weights, iter(tqdm(source, total=steps, mininterval=10)), steps, RATE)
+def pretrain(steps: int, rng: np.random.Generator) -> Weights:
+    """One network."""
+    source = batches(rng, pretraining_examples(rng, competition_series()))
+    return train(first_weights(next(source)[0], rng), source, steps)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Train the pretrained LSTM from scratch.")
-    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--steps", type=int, default=STEPS, help="for each network")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=WEIGHTS_FILE)
     arguments = parser.parse_args()
-    weights = pretrain(competition_series(), arguments.steps, arguments.seed)
-    np.savez(arguments.out, allow_pickle=False, **weights)
-    print(f"Wrote {arguments.out} after {time.process_time() / 60:.1f} minutes of CPU.")
+    generators = np.random.default_rng(arguments.seed).spawn(NETWORKS)
+    networks = Parallel(NETWORKS)(delayed(pretrain)(arguments.steps, rng) for rng in generators)
+    np.savez(arguments.out, allow_pickle=False, **together(networks))
+    print(f"Wrote {arguments.out}.")
 
 
 if __name__ == "__main__":

@@ -135,8 +135,8 @@ def _beyond_the_past(scenario: Outlook, base: Outlook) -> Iterator[str]:
             where = f"in {len(series):,} of the series" if "series" in base.rows else ""
             yield (
                 f"It takes {name} outside its range in the data "
-                f"{where or f'({low:,g} to {high:,g})'}. The model follows an input only as far as "
-                "it has seen it go, so the real difference may be much larger."
+                f"{where or f'({low:,g} to {high:,g})'}. The model follows an input only a little "
+                "further than it has seen it go, so the real difference may be much larger."
             )
 
 

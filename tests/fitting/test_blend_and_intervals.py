@@ -11,17 +11,19 @@ import pytest
 from scipy.stats import norm
 
 
-def weights_for(sizes, samples=6000, horizons=100, seed=0):
+def weights_for(sizes, samples=6000, horizons=100, seed=0, windows=1e6):
     errors = np.random.default_rng(seed).normal(size=(len(sizes), samples, 2))
     errors = {name: one * size for name, one, size in zip(CANDIDATES, errors, sizes, strict=True)}
-    weights = choose_weights(errors, np.arange(samples), horizons, horizons)
+    weights = choose_weights(errors, windows, horizons, horizons)
     return [weights.get(name, 0) for name in CANDIDATES]
 
 
 @pytest.mark.parametrize(
     ("sizes", "expected"),
     [
-        ([30, 1, 2, 30, 30], [0, 0.8, 0.2, 0, 0]),  # independent: by the inverse of the variance
+        ([1, 1, 1, 30, 30], [4 / 9, 4 / 9, 1 / 9, 0, 0]),
+        ([30, 1, 2, 30, 30], [0, 1, 0, 0, 0]),
+        ([30, 2, 1, 30, 30], [0, 0, 1, 0, 0]),
         ([1, 30, 30, 30, 30], [1, 0, 0, 0, 0]),
         ([30, 30, 30, 30, 1], [0, 0, 0, 0, 1]),
         ([30, 30, 30, 1, 30], [0, 0, 0, 1, 0]),
@@ -32,7 +34,7 @@ def test_ample_evidence_weighs_forecasts_by_their_errors(sizes, expected):
 
 
 def test_a_few_rows_move_little_weight_from_the_default():
-    found = [weights_for([1, 1, 1, 0.9, 0.9], 6, horizons=0.5, seed=seed) for seed in range(30)]
+    found = [weights_for([1, 1, 1, 0.9, 0.9], 6, 0.5, seed, windows=40) for seed in range(30)]
     assert np.mean(found, axis=0)[0] > 0.75
     assert np.sum(found, axis=0)[3:].tolist() == [0, 0]
 
@@ -40,7 +42,7 @@ def test_a_few_rows_move_little_weight_from_the_default():
 def test_a_tiny_lead_does_not_displace_persistence():
     error = np.random.default_rng(0).normal(size=(600, 1))
     errors = {"pretrained": 0.995 * error, "seasonal_naive": 2 * error, "persistence": error}
-    assert choose_weights(errors, np.arange(600), 600, 600) == {"persistence": 1}
+    assert choose_weights(errors, 600, 600, 600) == {"persistence": 1}
 
 
 def test_intervals_are_the_normal_quantiles_at_each_step_and_volatility():

@@ -1,6 +1,7 @@
 """Short files, quantiles and totals, through the public names."""
 
 import lstm_forecast
+from lstm_forecast import pretrained
 
 import numpy as np
 import pandas as pd
@@ -94,3 +95,14 @@ def test_model_forces_one_candidate(name):
     model = fit(dated(np.random.default_rng(0).normal(size=100), "MS"), model=name)
     assert model.weights[name].item() == 1
     np.testing.assert_allclose(model.backtest["forecast"], model.backtest[name])
+
+
+def test_a_panel_teaches_the_pretrained_model_what_its_series_share():
+    # A rise is always undone two rows later, which 30 rows of one series hardly show.
+    shocks = np.random.default_rng(0).normal(size=(34, 200))
+    sales = 100 + shocks[2:] - 0.9 * shocks[:-2]
+    table = panel(sales[:30]).assign(time=np.tile(dated(sales[:30, 0], "YS").index, 200))
+    tuned = fit(table, series="shop", horizon=2, model="pretrained").forecast()
+    tuned = tuned.pivot(index="step", columns="series", values="forecast")[table["shop"].unique()]
+    shipped = pretrained.predict(pretrained.shipped_weights(), sales[:30].T, [], 2)[0].T
+    assert np.abs(tuned - sales[30:]).mean(axis=None) < 0.97 * np.abs(shipped - sales[30:]).mean()

@@ -2,6 +2,7 @@
 
 from lstm_forecast.inputs.batches import cut_batch
 from lstm_forecast.inputs.calendar import calendar_events
+from lstm_forecast.inputs.effects import Effects, with_effects
 from lstm_forecast.inputs.encoding import fit_encoding
 from lstm_forecast.inputs.plan import Plan
 from lstm_forecast.inputs.rows import encode, window_of
@@ -92,3 +93,15 @@ def test_easter_falls_in_the_right_month_however_months_are_dated(frequency, sid
     months = pd.date_range("2023-01-01", periods=24, freq=frequency)
     easter = calendar_events(months, "DE")[f"Easter Sunday, {side} this date"]
     assert months[easter > 0].strftime("%Y-%m").tolist() == ["2023-04", "2024-03"]
+
+
+def test_the_last_guide_is_what_a_known_input_should_add_to_the_usual_reading():
+    promo = np.arange(60) == 51
+    table = pd.DataFrame({"x": np.tile([10.0, 20, 40], 20), "promo": 1.0 * promo}, hours(60))
+    plan = small_plan(3, 12, ["promo"])
+    doubling = Effects(np.array(["promo"]), np.log([2]), np.array([[0], [1]]), offset=0.0)
+    rows = with_effects(encode(table, "x", plan, fit_encoding(table, "x", plan)), doubling)
+    batch = cut_batch(rows, np.array([49, 52]), plan)
+    added = batch.guides[..., -1] * batch.unit * rows.spread[0]
+    # Afterwards the promotion is one of four seasons, and its share is taken off again.
+    np.testing.assert_allclose(added, [[0, 10, 0], [0, 10 * (2**-0.25 - 1), 0]], atol=1e-4)

@@ -5,7 +5,7 @@ from lstm_forecast.pretrained import LEVELS, history_needed, predict, shipped_we
 from lstm_forecast.pretrained.decompose import carry, season_of, trend_of, without_spikes
 from lstm_forecast.pretrained.inputs import make_inputs
 from lstm_forecast.pretrained.made_up import made_up
-from lstm_forecast.pretrained.network import first_weights
+from lstm_forecast.pretrained.network import OWN_OUTPUTS, first_weights, together
 from lstm_forecast.pretrained.parts import take_apart
 
 import numpy as np
@@ -117,9 +117,13 @@ def test_saved_weights_keep_their_forecasts(seasons, expected):
     window = 50 + row / 40 + 5 * np.sin(row * np.pi / 6) + 3 * (row % 7 == 2) + np.sin(row**2)
     window[[700, 990]], window[980] = np.nan, 200
     example, _ = make_inputs(window[None], seasons, np.arange(1, 2))
-    weights = {
-        name: np.sin(np.arange(value.size) ** 2).reshape(value.shape).astype(np.float32) / 8
-        for name, value in first_weights(example, np.random.default_rng(0)).items()
-    }
-    point, quantiles = predict(weights, window[None], seasons, 30)
+
+    def filled(array):
+        return np.sin(np.arange(array.size) ** 2).reshape(array.shape).astype(np.float32) / 8
+
+    weights = first_weights(example, np.random.default_rng(0))
+    for name, array in weights.items():
+        parts = np.split(array, [-OWN_OUTPUTS], axis=-1) if "out" in name else [array]
+        weights[name] = np.concatenate([filled(part) for part in parts], axis=-1)
+    point, quantiles = predict(together([weights]), window[None], seasons, 30)
     assert [point[0, 0], point[0, -1], quantiles[0, 9, 3]] == pytest.approx(expected, abs=0.005)

@@ -1,45 +1,66 @@
 """Training: the examples, the network under Keras, and fine-tuning."""
 
 from lstm_forecast.pretrained import fine_tune, predict, shipped_weights
-from lstm_forecast.pretrained.examples import cut, own_examples
-from lstm_forecast.pretrained.inputs import make_inputs
-from lstm_forecast.pretrained.network import forward
+from lstm_forecast.pretrained.examples import collect, cut, own_examples
+from lstm_forecast.pretrained.loss import Outcomes, slopes_of
+from lstm_forecast.pretrained.network import LEVELS, all_hidden, outputs_of
+from lstm_forecast.pretrained.tuning import output_slopes
 
 import numpy as np
 import pytest
 
 
-def test_a_window_is_followed_by_the_rows_that_came_next():
-    for row in cut(np.random.default_rng(0), [np.arange(30.0)] * 50, past=12, horizon=4):
+def test_a_window_is_followed_by_the_rows_that_came_next_in_its_own_series():
+    series = collect([np.arange(30.0), np.r_[np.nan, 100 + np.arange(5), np.nan]])
+    rows = cut(np.random.default_rng(0), series, 900, past=12, horizon=4)
+    assert set(rows[:, 11]) == {*range(7, 29), 103}
+    for row in rows:
         assert not np.isnan(row[11:13]).any()
         assert (np.diff(row[~np.isnan(row)]) == 1).all()
 
 
 def test_series_too_short_to_learn_from_are_refused():
     with pytest.raises(ValueError, match="three readings"):
-        next(own_examples(np.random.default_rng(0), [np.array([1, np.nan, 2])], [], 3))
+        fine_tune(shipped_weights(), [np.array([1, np.nan, 2])], [], 3)
+
+
+def test_the_loss_is_flat_at_the_median_and_at_the_true_quantiles():
+    readings = np.random.default_rng(0).exponential(size=200_000)
+    point = np.full_like(readings, np.log(2))
+    distances = -np.log(1 - LEVELS) - point[:, None]
+    outcomes = Outcomes(readings, readings, np.ones_like(point), np.full_like(point, -9))
+
+    def slopes(error):
+        found = slopes_of(point + error, distances, np.zeros((len(point), 1)), outcomes)
+        return np.r_[found[0].mean(), found[1].mean(axis=0)]
+
+    assert np.abs(slopes(0)).max() < 1e-3
+    assert (slopes(0.5) > 0).all() and (slopes(-0.5) < 0).all()
 
 
 @pytest.mark.slow
-def test_keras_and_numpy_run_the_same_network():
-    from keras import ops
+def test_tuning_in_numpy_follows_the_gradient_that_tensorflow_finds():
+    from lstm_forecast.pretrained.train import gradient_of
 
-    windows = np.random.default_rng(0).normal(size=(5, 60)).cumsum(axis=1)
-    inputs, _ = make_inputs(windows, [12], np.arange(1, 7))
-    both = zip(
-        forward(shipped_weights(), inputs), forward(shipped_weights(), inputs, ops), strict=True
-    )
-    for with_numpy, with_keras in both:
-        assert ops.convert_to_numpy(with_keras) == pytest.approx(with_numpy, abs=1e-3)
+    import tensorflow as tf
+
+    rng = np.random.default_rng(0)
+    inputs, outcomes = own_examples(rng, collect([rng.normal(size=99).cumsum()]), [12], 6)
+    one = {name: array[:1] for name, array in shipped_weights().items()}
+    hidden = all_hidden(one, inputs)
+    guides, flat = inputs.guides.reshape(len(hidden), -1), Outcomes(*map(np.ravel, outcomes))
+    by_hand = 2 * hidden.T @ output_slopes(outputs_of(one, hidden), guides, flat) / len(hidden)
+    variables = {name: tf.Variable(array[0]) for name, array in one.items()}
+    found = dict(zip(one, gradient_of(variables, (inputs, outcomes)), strict=True))
+    assert found["out_kernel"].numpy() == pytest.approx(by_hand, abs=float(by_hand.max()) / 100)
 
 
-@pytest.mark.slow
 def test_fine_tuning_learns_what_the_series_share_and_leaves_the_original_alone():
     # Every series stands still for 12 rows and then climbs, which no window alone foretells.
     rng = np.random.default_rng(0)
     series = 100 + np.maximum(np.arange(16) - 11, 0) + rng.normal(0, 0.5, (200, 16))
     before = {name: value.copy() for name, value in shipped_weights().items()}
-    tuned = fine_tune(shipped_weights(), list(series[:150]), [], 4, steps=250, seed=0)
+    tuned = fine_tune(shipped_weights(), list(series[:150]), [], 4)
 
     def error(weights):
         return np.abs(predict(weights, series[150:, :12], [], 4)[0] - series[150:, 12:]).mean()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import lstm_forecast
 from helpers.errors import InputError
-from lstm_forecast.fitting.saving import check_model, load_model
+from lstm_forecast.fitting.saving import load_model
 from lstm_forecast.results.staging import staged
 from lstm_forecast.settings import NOTEBOOK_PARAMETERS
 
@@ -417,7 +417,7 @@ def test_a_kill_between_any_two_renames_leaves_whole_files_and_a_model(
     for moment in moments:
         found = content(moment)
         assert all(data in (old.get(name), new.get(name)) for name, data in found.items())
-        assert check_model(moment / "model")["recipe"]
+        assert load_model(moment / "model")[1]["recipe"]
         assert found in (old, new) or not (moment / "summary.json").exists()
     assert content(out) == new
 
