@@ -45,3 +45,12 @@ def side_by_side(work: Callable[[Item], Result], items: Iterable[Item]) -> list[
         return [work(item) for item in items]
     with ThreadPoolExecutor(min(cpu_count(), MOST_THREADS), __name__) as pool:
         return list(pool.map(work, items))
+
+
+@one_core_for_each_product()
+def meanwhile(aside: Callable[[], Item], work: Callable[[], Result]) -> tuple[Item, Result]:
+    """Both results. `work` stays on this thread, where it can be interrupted and split further."""
+    with ThreadPoolExecutor(1, __name__) as pool:
+        waiting = pool.submit(aside)
+        done = work()
+        return waiting.result(), done

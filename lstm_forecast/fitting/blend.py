@@ -11,7 +11,7 @@ DEFAULT = "pretrained"
 # What a model trained on the file counts for beside the default, before any error is seen. It
 # gets half of that from series of HALF_TAUGHT training windows, and nearly all from far longer.
 STANDING, HALF_TAUGHT = {"lstm": 1.0, "linear": 0.25}, 300
-LEAST_POWER, MOST_POWER = 4, 18
+LEAST_POWER, MOST_POWER, HORIZONS_PER_POWER = 4, 60, 8
 SMALLEST_WEIGHT = 0.03
 SMALLEST_GAIN = 0.01  # over a naive forecast
 AMPLE = 8  # horizons of validation, from which a naive forecast may overrule the others
@@ -37,7 +37,8 @@ def choose_weights(
     taught = windows_each / (windows_each + HALF_TAUGHT)
     standing = [1.0 if name == DEFAULT else taught * STANDING.get(name, 1.0) for name in names]
     misses = np.array([sizes[name] for name in names]) + 1e-12
-    weights = standing * (misses.min() / misses) ** min(LEAST_POWER + evidence**0.5, MOST_POWER)
+    power = min(LEAST_POWER + evidence / HORIZONS_PER_POWER, MOST_POWER)
+    weights = standing * (misses.min() / misses) ** power
     weights = np.where(weights < SMALLEST_WEIGHT * weights.sum(), 0, weights)
     weights /= weights.sum()
 

@@ -9,7 +9,7 @@ import pandas as pd
 from ..inputs.effects import with_effects
 from ..inputs.plan import Plan
 from ..inputs.rows import Rows, mean_observed, rows_ahead, sample_origins, targets_of
-from ..threads import one_core_for_each_product
+from ..threads import one_core_for_each_product, side_by_side
 from .blend import series_scale
 from .forecaster import Forecaster, rows_for
 from .learned import blend, run_candidates
@@ -56,16 +56,18 @@ def _drivers_of(
         return target, name, rise if used else 0.0, direction, used
 
     elsewhen, ahead = _shuffle(rows, plan), rows_ahead(rows, origins, plan.horizon)
-    found = []
-    inputs = sorted(table.columns.drop(target), key=lambda name: name not in plan.known_future)
-    for name in inputs[:MOST_INPUTS]:
+
+    def with_shuffled(name: str) -> tuple:
         shuffled = table.assign(**{name: table[name].iloc[elsewhen].array})
         other = forecast(rows_for(model, target, shuffled, origins))
         direction = np.nan
         if name in plan.known_future and table[name].dtype.kind == "f":
             moved = (shuffled[name] - table[name]).to_numpy()[ahead]
             direction = _direction(np.sign(np.nan_to_num(moved)), (other - base) / scale)
-        found.append(judged(name, other, direction))
+        return judged(name, other, direction)
+
+    inputs = sorted(table.columns.drop(target), key=lambda name: name not in plan.known_future)
+    found = side_by_side(with_shuffled, inputs[:MOST_INPUTS])
     found += [(target, name, np.nan, np.nan, True) for name in inputs[MOST_INPUTS:]]
 
     events = {name: values[elsewhen] for name, values in rows.events.items()}

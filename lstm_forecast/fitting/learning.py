@@ -1,5 +1,9 @@
 """The two stages of learning a target: train and choose, then catch up with the newer rows."""
 
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
 from helpers.errors import require
 from helpers.panel import series_of, times_of
 from helpers.windows import find_origins
@@ -10,30 +14,22 @@ import pandas as pd
 from ..inputs.effects import fit_effects, with_effects
 from ..inputs.encoding import fit_encoding, update_encoding
 from ..inputs.plan import Plan
-from ..inputs.rows import Rows, encode, mean_observed, sample_origins, targets_of
-from ..models import CANDIDATES, NAIVE
+from ..inputs.rows import Rows, encode, sample_origins
+from ..models import CANDIDATES, NAIVE, QUICK, SLOW
 from ..models.candidate import Examples
 from ..models.pretrained import is_often_zero
-from ..pretrained import LEVELS
-from .blend import DEFAULT, choose_weights, series_scale, size_of
-from .correlation import Correlations, fit_correlations
-from .intervals import (
-    bounds_for,
-    deviation_of,
-    fit_intervals,
-    fit_stretch,
-    signs_of_trouble,
-    uncalibrated,
-)
-from .learned import Forecasts, Learned, blend, departure, quantiles_around, run_candidates
-from .limits import as_counts
+from ..threads import meanwhile
+from .blend import DEFAULT, size_of
+from .choosing import choose, errors_of
+from .correlation import Correlations
+from .intervals import uncalibrated
+from .learned import Forecasts, Learned, run_candidates
 
 MOST_CHECKS, MOST_CHECKED_VALUES = 6000, 80_000
 LONG_SERIES, MANY_EXAMPLES = 500, 1000  # rows, and windows
 PROMISING = 0.95  # of the default's error
-LEASH = 1.5  # times the blend's furthest departure from the default on validation
-# So many horizons of validation count as much as the pretrained model's own quantiles.
-PRIOR_HORIZONS = 16
+
+States = dict[str, Any]
 
 
 def train_and_choose(table: pd.DataFrame, target: str, plan: Plan) -> Learned:
@@ -62,22 +58,26 @@ def train_and_choose(table: pd.DataFrame, target: str, plan: Plan) -> Learned:
         intervals=uncalibrated(plan),
         correlations=Correlations(),
     )
-    quick = [name for name, candidate in CANDIDATES.items() if not candidate.slow]
-    learned = _fit_candidates(learned, quick, train, validation, plan)
     if len(checks):
-        forecasts = run_candidates(learned, learned.states, *validation, plan)
-        if plan.model or _may_teach_more(table, train, _errors(forecasts, rows, plan)):
-            slow = [name for name in CANDIDATES if name not in quick]
-            learned = _fit_candidates(learned, slow, train, validation, plan)
-            more = run_candidates(learned, learned.states.keys() - quick, *validation, plan)
-            forecasts.points.update(more.points)
+        states, forecasts = _try_candidates(learned, table, train, validation, plan)
+    else:
+        states = _fit(QUICK, train, validation, plan)
     require(
-        not plan.model or plan.model in learned.states,
+        not plan.model or plan.model in states,
         f"Too few rows of {target!r} to train the model {plan.model!r}. Leave `model` out.",
     )
+    learned, times = learned._replace(states=states), times_of(table).asi8
     if not len(checks):
         return learned
-    return _choose(learned, forecasts, rows, train, times_of(table)[forecasts.origins].asi8, plan)
+    return choose(
+        learned,
+        forecasts,
+        rows,
+        plan,
+        times=times[forecasts.origins],
+        horizons=len(np.unique(times[checks])) / plan.horizon,
+        windows_each=len(train.origins) / max(len(np.unique(rows.first[train.origins])), 1),
+    )
 
 
 def catch_up(
@@ -89,24 +89,50 @@ def catch_up(
     effects = fit_effects(rows, plan)
     rows = with_effects(rows, effects)
     seen = Examples(rows, _origins(table, rows, np.ones(len(table), bool), plan))
+
+    def update(names: Iterable[str]) -> States:
+        fitted = (name for name in names if name in learned.states)
+        return {n: CANDIDATES[n].update(learned.states[n], seen, plan, briefly) for n in fitted}
+
+    if learned.states.keys() & SLOW:
+        quick, slow = meanwhile(partial(update, QUICK), partial(update, SLOW))
+    else:
+        quick, slow = update(QUICK), {}
     return learned._replace(
         encoding=encoding,
         effects=effects,
         short_series=series_of(table)[1].difference(encoding.scaling.centre.index).tolist(),
         never_negative=bool(rows.never_negative.all()),
-        states={
-            name: CANDIDATES[name].update(state, seen, plan, briefly)
-            for name, state in learned.states.items()
-        },
+        states=quick | slow,
     )
 
 
-def _fit_candidates(
-    learned: Learned, names: list[str], train: Examples, validation: Examples, plan: Plan
-) -> Learned:
+def _try_candidates(
+    learned: Learned, table: pd.DataFrame, train: Examples, validation: Examples, plan: Plan
+) -> tuple[States, Forecasts]:
+    """Fit the quick candidates, and the slow ones if they may help, and forecast validation."""
+
+    def attempt(names: list[str]) -> tuple[States, Forecasts]:
+        states = _fit(names, train, validation, plan)
+        return states, run_candidates(learned._replace(states=states), states, *validation, plan)
+
+    if plan.model in SLOW or _has_much_to_teach(table, train):
+        # TensorFlow starts and compiles on one core, which leaves another free.
+        (quick, forecasts), (slow, more) = meanwhile(
+            partial(attempt, QUICK), partial(attempt, SLOW)
+        )
+    else:
+        quick, forecasts = attempt(QUICK)
+        if not _beats_default(errors_of(forecasts, validation.rows, plan)):
+            return quick, forecasts
+        slow, more = attempt(SLOW)
+    return quick | slow, forecasts._replace(points=forecasts.points | more.points)
+
+
+def _fit(names: list[str], train: Examples, validation: Examples, plan: Plan) -> States:
     """Those that need no examples are always fitted, and of the others only a forced one."""
     examples = len(train.origins) if len(validation.origins) else 0
-    states = dict(learned.states)
+    states = {}
     for name in names:
         candidate = CANDIDATES[name]
         if plan.model:
@@ -115,77 +141,20 @@ def _fit_candidates(
             wanted = examples >= candidate.fewest_examples and candidate.can_run()
         if wanted or not candidate.fewest_examples:
             states[name] = candidate.fit(train, validation, plan)
-    return learned._replace(states=states)
+    return states
 
 
-def _may_teach_more(table: pd.DataFrame, train: Examples, errors: dict[str, np.ndarray]) -> bool:
-    """Whether a slow model may add to the default.
-
-    With few examples, or one column of short and steady series, a quick model must first have
-    beaten it.
-    """
+def _has_much_to_teach(table: pd.DataFrame, train: Examples) -> bool:
+    """Many examples, and more in them than the one short, steady column that the default knows."""
     is_long = len(table) >= LONG_SERIES * len(series_of(table)[1])
     has_more = table.shape[1] > 1 or is_often_zero(train) or is_long
-    if has_more and len(train.origins) >= MANY_EXAMPLES:
-        return True
+    return has_more and len(train.origins) >= MANY_EXAMPLES
+
+
+def _beats_default(errors: dict[str, np.ndarray]) -> bool:
     sizes = {name: size_of(found) for name, found in errors.items() if name not in NAIVE}
     to_beat = sizes.pop(DEFAULT)
     return any(size < PROMISING * to_beat for size in sizes.values())
-
-
-def _errors(forecasts: Forecasts, rows: Rows, plan: Plan) -> dict[str, np.ndarray]:
-    """Each candidate's errors, on a scale in which the series count alike."""
-    origins = forecasts.origins
-    actual = targets_of(rows.trusted, rows, origins, plan.horizon)
-    errors = {name: point - actual for name, point in forecasts.points.items()}
-    # Over all candidates, so that a series which one of them finds easy cannot rule the choice.
-    squared = mean_observed(np.mean([found**2 for found in errors.values()], axis=0))
-    scale = series_scale(squared, rows.first[origins])[:, None]
-    return {name: found / scale for name, found in errors.items()}
-
-
-def _choose(
-    learned: Learned,
-    forecasts: Forecasts,
-    rows: Rows,
-    train: Examples,
-    times: np.ndarray,
-    plan: Plan,
-) -> Learned:
-    """Settle the blend, the intervals and their sums on the errors from validation origins."""
-    origins, errors = forecasts.origins, _errors(forecasts, rows, plan)
-    horizons = len(np.unique(times)) / plan.horizon
-    # Series share surprises, so each further one adds less evidence than the first.
-    evidence = horizons * len(np.unique(rows.first[origins])) ** 0.5
-    if not plan.model:
-        windows_each = len(train.origins) / max(len(np.unique(rows.first[train.origins])), 1)
-        learned = learned._replace(weights=choose_weights(errors, windows_each, horizons, evidence))
-    errors["forecast"] = np.sum([w * errors[name] for name, w in learned.weights.items()], axis=0)
-    sizes = {name: size_of(found) for name, found in errors.items()}
-    if sizes["persistence"] > 0:
-        ratios = {name: size / sizes["persistence"] for name, size in sizes.items()}
-        learned = learned._replace(validation=ratios)
-
-    point = blend(learned, forecasts, rows, plan)
-    if DEFAULT in learned.weights:
-        furthest = departure(point, forecasts, rows, plan).max()
-        learned = learned._replace(leash=LEASH * float(furthest))
-    actual = targets_of(rows.trusted, rows, origins, plan.horizon)
-    signs = signs_of_trouble(rows, origins, plan, point, forecasts.expected)
-    share = evidence / (evidence + PRIOR_HORIZONS) * (1 - learned.weights.get(DEFAULT, 0))
-    intervals = fit_intervals((actual - point) / rows.spread[origins, None], signs, share)
-    learned = learned._replace(intervals=intervals)
-
-    lower, upper = bounds_for(plan.coverage)
-    bounds = quantiles_around(point, learned, forecasts, rows, plan, np.array([lower, 0.5, upper]))
-    # A calm or a rough period widens all series alike, so more of them are no more evidence.
-    trust = horizons / (horizons + PRIOR_HORIZONS)
-    stretch = fit_stretch(actual, as_counts(forecasts.limits.counts, bounds), plan.coverage, trust)
-    learned = learned._replace(intervals=intervals._replace(stretch=stretch))
-    deviations = deviation_of(quantiles_around(point, learned, forecasts, rows, plan, LEVELS))
-    return learned._replace(
-        correlations=fit_correlations(actual - point, deviations, times, horizons)
-    )
 
 
 def _only(rows: Rows, kept: np.ndarray) -> Rows:

@@ -10,3 +10,5 @@ CANDIDATES = {
     "persistence": naive.PERSISTENCE,
 }
 NAIVE = ["seasonal_naive", "persistence"]
+SLOW = [name for name, candidate in CANDIDATES.items() if candidate.slow]
+QUICK = [name for name in CANDIDATES if name not in SLOW]

@@ -11,7 +11,7 @@ import pytest
 from scipy.stats import norm
 
 
-def weights_for(sizes, samples=6000, horizons=100, seed=0, windows=1e6):
+def weights_for(sizes, samples=60_000, horizons=100, seed=0, windows=1e6):
     errors = np.random.default_rng(seed).normal(size=(len(sizes), samples, 2))
     errors = {name: one * size for name, one, size in zip(CANDIDATES, errors, sizes, strict=True)}
     weights = choose_weights(errors, windows, horizons, horizons)
