@@ -51,7 +51,7 @@ def _learned(old: dict[str, Any], plan: dict[str, Any]) -> dict[str, Any]:
         states["linear"] = {"files": [], **{key: old[key] for key in ("coefficients", "penalty")}}
         validation = dict(zip([*NAMES, "forecast"], old["validation"], strict=True))
     trending = [name for name, limits in old["encoding"]["limits"].items() if not any(limits)]
-    later = {"trending": trending, "events": [], "closures": {}, "guarded": False}
+    later = {"trending": trending, "events": [], "closures": {}, "guided": False, "guarded": False}
     intervals, (lower, upper) = old["intervals"], bounds_for(plan["coverage"])
     return {
         "encoding": old["encoding"] | later,

@@ -102,7 +102,7 @@ def cut_batch(rows: Rows, origins: np.ndarray, plan: Plan) -> Batch:
     steps = np.arange(1, plan.horizon + 1)
     future = rows_ahead(rows, origins, plan.horizon)
     guides = by_the_clock(guides, rows, origins)
-    if len(rows.effect):
+    if rows.guided:
         guides = np.dstack([guides, _effect_guide(rows, origins, future, plan) / unit])
     progress = np.broadcast_to(np.float32(steps / plan.horizon), future.shape)
     return Batch(
@@ -126,8 +126,6 @@ def _effect_guide(rows: Rows, origins: np.ndarray, future: np.ndarray, plan: Pla
         window = window_of(values, rows, origins, RECENT_SEASONS * plan.season)
         return mean_observed(window.reshape(len(origins), RECENT_SEASONS, -1))[:, phases]
 
-    if not rows.effect.any():
-        return np.zeros(future.shape, np.float32)
     shift = (rows.centre[origins] + rows.shift[origins]) / rows.spread[origins]
     more = rows.effect[future] - lately(rows.effect)
     return change_by(more, lately(rows.target), shift[:, None]).astype(np.float32)

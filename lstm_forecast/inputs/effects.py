@@ -1,7 +1,7 @@
 """What known inputs and calendar events do to the target, by regression.
 
 The pretrained model reads one column. So these effects are taken out of the readings that it
-sees, and put back into its forecast. The models trained on the file get them as a guide.
+sees, and put back into its forecast. The models trained on the file may get them as a guide.
 """
 
 from typing import NamedTuple

@@ -29,6 +29,9 @@ class Encoding(NamedTuple):
     events: list[str]  # of the calendar, that were found to matter
     unusual_days: dict[str, float]
     closures: Closures
+    # A known column trends, so the trained models cannot tell its effect from the passing of time,
+    # and get the regression's estimate as a guide. Otherwise they do better without it.
+    guided: bool
     guarded: bool  # against wild readings, clock changes and caps; models of format 1 are not
 
 
@@ -43,11 +46,19 @@ def fit_encoding(train: pd.DataFrame, target: str, plan: Plan) -> Encoding:
     scaled = _scale(inputs, scaling)
     # A column that the user knows ahead is read even if it trends, as a spring's warmth does.
     declared = [f"level of {name}" for name in plan.known_future]
-    trending = [name for name in _find_trending(scaled) if name not in declared]
-    cycles = find_cycles(times_of(train))
-    days = _unusual_days(train, target, scaling, cycles)
+    trending, cycles = _find_trending(scaled), find_cycles(times_of(train))
     return Encoding(
-        categories, logs, cycles, scaling, _ranges(scaled), trending, [], days, closures, True
+        categories,
+        logs,
+        cycles,
+        scaling,
+        limits=_ranges(scaled),
+        trending=[name for name in trending if name not in declared],
+        events=[],
+        unusual_days=_unusual_days(train, target, scaling, cycles),
+        closures=closures,
+        guided=any(name in trending for name in declared),
+        guarded=True,
     )
 
 

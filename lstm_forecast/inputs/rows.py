@@ -46,6 +46,7 @@ class Rows(NamedTuple):
     scaled: np.ndarray  # False in series too short or too constant to scale
     never_negative: np.ndarray  # True until the series' first negative reading
     trends: bool  # whether the target mostly trends
+    guided: bool  # whether the effects are a guide
     seasons: list[int]  # that the pretrained model is told of
     clock_range: int  # how many rows the clock's changes span
     # From `with_effects`: what known inputs and events add to log(reading + shift).
@@ -119,6 +120,7 @@ def encode(
         scaled=scaled,
         never_negative=~(trusted < 0).groupby(numbers).cummax().to_numpy(),
         trends=trends,
+        guided=encoding.guided,
         seasons=plan.seasons,
         clock_range=int(np.ptp(clock)),
     )

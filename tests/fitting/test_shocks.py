@@ -121,12 +121,13 @@ def test_the_day_s_profile_follows_the_local_clock(end):
     np.testing.assert_allclose(rows["forecast"], profile(rows["time"].dt), atol=5)
 
 
-def test_a_known_column_is_read_even_though_it_trends():
+@pytest.mark.parametrize("candidate", ["", "linear"])
+def test_a_known_column_is_read_even_though_it_trends(candidate):
     random, days = np.random.default_rng(0), pd.date_range("2020-01-01", periods=314)
     warmth = np.linspace(0, 25, 314) + random.normal(0, 2, 314)
     table = pd.DataFrame({"hires": 200 + 10 * warmth + random.normal(0, 5, 314)}, days)
     table = table[:300].join(pd.Series(warmth, days, name="warmth"), how="right")
-    model = fit(table, target="hires", known_future="warmth")
+    model = fit(table, target="hires", known_future="warmth", model=candidate)
     table.iloc[300:, 1] -= 10
     change = model.forecast(table)["forecast"] - model.forecast()["forecast"]
     assert change.mean() == pytest.approx(-100, rel=0.25)

@@ -101,7 +101,7 @@ def test_the_last_guide_is_what_a_known_input_should_add_to_the_usual_reading():
     plan = small_plan(3, 12, ["promo"])
     doubling = Effects(np.array(["promo"]), np.log([2]), np.array([[0], [1]]), offset=0.0)
     rows = with_effects(encode(table, "x", plan, fit_encoding(table, "x", plan)), doubling)
-    batch = cut_batch(rows, np.array([49, 52]), plan)
+    batch = cut_batch(rows._replace(guided=True), np.array([49, 52]), plan)
     added = batch.guides[..., -1] * batch.unit * rows.spread[0]
     # Afterwards the promotion is one of four seasons, and its share is taken off again.
     np.testing.assert_allclose(added, [[0, 10, 0], [0, 10 * (2**-0.25 - 1), 0]], atol=1e-4)
