@@ -1,5 +1,9 @@
 """Work that runs side by side gives what it gives in turn, and leaves the process as it was."""
 
+import subprocess
+import sys
+from io import StringIO
+from pathlib import Path
 from threading import Barrier, get_ident
 
 import lstm_forecast
@@ -55,3 +59,19 @@ def test_the_number_of_cores_does_not_change_a_forecast(monkeypatch):
         model = lstm_forecast.fit(table, series="shop", horizon=2, effort=0.1, model="pretrained")
         found.append(pd.concat([model.backtest, model.forecast()]))
     pd.testing.assert_frame_equal(*found, check_exact=True)
+
+
+@pytest.mark.slow
+def test_a_loaded_model_starts_tensorflow_safely_from_several_threads():
+    script = """
+import sys, lstm_forecast
+from lstm_forecast import threads
+from lstm_forecast.fitting import learned
+threads.cpu_count, learned.ORIGINS_AT_ONCE = lambda: 3, 1
+print(lstm_forecast.load(sys.argv[1] + "/model").forecast(sys.argv[1] + "/shops.csv.gz").to_csv())
+"""
+    folder = Path(__file__).parent / "fixtures" / "format_2"
+    done = subprocess.run([sys.executable, "-c", script, folder], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    now, then = pd.read_csv(StringIO(done.stdout)), pd.read_csv(folder / "forecast.csv")
+    np.testing.assert_allclose(now["forecast"], then["forecast"], rtol=1e-4)

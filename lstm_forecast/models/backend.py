@@ -9,7 +9,7 @@ from threading import RLock
 
 from helpers.errors import require
 
-_settings = RLock()  # they belong to the whole process, so threads take turns
+_settings = RLock()  # they belong to the whole process, so threads take turns, also to import it
 
 
 def can_run() -> bool:
@@ -20,12 +20,12 @@ def can_run() -> bool:
 @contextmanager
 def plain_keras() -> Iterator[None]:
     """Keras on TensorFlow in float32. The caller's own settings come back afterwards."""
-    require(
-        can_run(),
-        "This model's LSTMs need Keras on TensorFlow, and Keras has started on another backend. "
-        "Restart Python with KERAS_BACKEND=tensorflow.",
-    )
     with _settings:
+        require(
+            can_run(),
+            "This model's LSTMs need Keras on TensorFlow, and Keras has started on another "
+            "backend. Restart Python with KERAS_BACKEND=tensorflow.",
+        )
         random_state = random.getstate()  # even importing Keras draws from it
         backend, os.environ["KERAS_BACKEND"] = os.environ.get("KERAS_BACKEND"), "tensorflow"
         try:
