@@ -49,6 +49,7 @@ def test_the_caller_s_thread_setting_comes_back_even_after_an_error():
         assert setting() == before
 
 
+@pytest.mark.slow
 def test_the_number_of_cores_does_not_change_a_forecast(monkeypatch):
     months = pd.date_range("2000-01-01", periods=60, freq="MS", name="time")
     walks = 100 + np.random.default_rng(0).normal(size=(60, 120)).cumsum(axis=0)

@@ -51,6 +51,7 @@ def test_three_years_of_months_continue_their_trend_and_season():
     )
 
 
+@pytest.mark.slow
 def test_a_random_walk_s_interval_widens_as_the_root_of_the_distance():
     walks = 1000 + np.random.default_rng(0).normal(size=(120, 40)).cumsum(axis=0)
     rows = fit(panel(walks), series="shop", horizon=9).forecast()
@@ -73,6 +74,7 @@ def test_a_slow_seller_s_total_is_a_count_and_may_be_zero():
     assert totals[["lower", "upper"]].to_numpy().tolist() == [list(poisson(1).ppf([0.1, 0.9]))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [0.0, 0.8])
 def test_a_total_s_interval_follows_from_how_the_series_move_together(shared):
     random = np.random.default_rng(0)
@@ -97,6 +99,7 @@ def test_model_forces_one_candidate(name):
     np.testing.assert_allclose(model.backtest["forecast"], model.backtest[name])
 
 
+@pytest.mark.slow
 def test_a_panel_teaches_the_pretrained_model_what_its_series_share():
     # A rise is always undone two rows later, which 30 rows of one series hardly show.
     shocks = np.random.default_rng(0).normal(size=(34, 200))
