@@ -164,9 +164,8 @@ def _guides(
         cycles = cycles.reshape(count, -1, season)
         phases, of_step = np.unique(-steps % season, return_inverse=True)
         usual = mean
-        for depth in sorted(
-            {cycles.shape[1], min(cycles.shape[1], RECENT_SEASONS), 1}, reverse=True
-        ):
+        depths = {cycles.shape[1], min(cycles.shape[1], RECENT_SEASONS), 1}
+        for depth in sorted(depths, reverse=True):
             usual = mean_observed(cycles[:, :depth, phases], usual)
             at_origin = mean_observed(cycles[:, 1 : depth + 1, :1], recent)
             guides += [usual[:, of_step], usual[:, of_step] - at_origin]

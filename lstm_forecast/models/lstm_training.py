@@ -182,11 +182,11 @@ def _new_trainer(network: Network) -> Trainer:
         name="adam",
     )
     optimizer.build([vector])
-    unused = [variable.numpy() for variable in optimizer.variables]
+    first_state = [variable.numpy() for variable in optimizer.variables]
 
     def restart(weights: np.ndarray) -> None:
         vector.assign(weights)
-        optimizer.set_weights(unused)
+        optimizer.set_weights(first_state)
 
     @tf.function(jit_compile=True, autograph=False)
     def apply(gradient: Any, paces: Any) -> None:

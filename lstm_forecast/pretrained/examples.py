@@ -72,17 +72,19 @@ def competition_series() -> dict[int, Collection]:
     }
     # Quarters and months also serve, averaged, as series of a lower frequency.
     return {
-        season: collect(
-            [
-                values[len(values) % rows :].reshape(-1, rows).mean(axis=1)
-                for finer, series in found.items()
-                if (rows := finer // season)
-                for values in series
-                if rows == 1 or len(values) >= FEWEST_AVERAGED * rows
-            ]
-        )
-        for season in found
+        1: collect(found[1] + _averaged(found[4], 4) + _averaged(found[12], 12)),
+        4: collect(found[4] + _averaged(found[12], 3)),
+        12: collect(found[12]),
     }
+
+
+def _averaged(series: list[np.ndarray], rows: int) -> list[np.ndarray]:
+    """Those that are long enough, with each run of `rows` readings as its mean."""
+    return [
+        values[len(values) % rows :].reshape(-1, rows).mean(axis=1)
+        for values in series
+        if len(values) >= FEWEST_AVERAGED * rows
+    ]
 
 
 def cut(
